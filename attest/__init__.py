@@ -1,0 +1,1 @@
+"""Evidence and its checking. Nothing here imports a study, torch or scipy."""

@@ -1,0 +1,1 @@
+"""The auditor's tools: verify, replay, diff and report."""

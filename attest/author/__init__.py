@@ -1,0 +1,1 @@
+"""The author's steps, from an empty folder to an authorization."""

@@ -1,0 +1,1 @@
+"""The files of a bundle, its manifest and its signature."""

@@ -1,0 +1,1 @@
+"""The whole ceremony against a local forge and beacon."""

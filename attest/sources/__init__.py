@@ -1,0 +1,1 @@
+"""Clients for GitHub, the beacons and timestamp authorities."""

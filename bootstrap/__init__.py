@@ -1,0 +1,1 @@
+"""Starts an official run from a public commit. Standard library only."""

@@ -1,0 +1,1 @@
+"""What runs inside the image: the receipt, the official run and the studies."""

@@ -1,0 +1,1 @@
+"""The `job` command. Each command imports what it needs, so that `--help` stays quick."""

@@ -1,0 +1,1 @@
+"""What a process runs on and what it has loaded."""
