@@ -1,0 +1,1 @@
+"""Fetches, locks and lists the inputs of the image."""

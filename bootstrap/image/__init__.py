@@ -1,0 +1,1 @@
+"""The pinned image: its lock, its inputs and its offline build."""
