@@ -2,6 +2,7 @@
 
 import typer
 
+from attest.cli import beacon
 from attest.console import reporting_errors
 
 app = typer.Typer(
@@ -11,6 +12,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(beacon.pulse)
+app.command()(beacon.pin)
 
 
 def main() -> None:
