@@ -2,6 +2,9 @@
 
 import typer
 
+from job.cli.qfcr import qfcr
+from job.cli import retention
+
 app = typer.Typer(
     help="Run a study without ceremony. Its results are for development, never official.",
     no_args_is_help=True,
@@ -9,3 +12,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(qfcr)
+
+
+@app.callback()
+def _group() -> None:
+    """Without a callback, typer would drop the name of a lone command."""
+app.add_typer(retention.app, name="retention")

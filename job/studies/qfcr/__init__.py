@@ -1,0 +1,1 @@
+"""The fault-recovery study: quotient-Fisher causal retraction (QFCR) against three controls."""
