@@ -1,0 +1,1 @@
+"""How much Fisher information a rule's cells retain, with an error bar."""

@@ -1,0 +1,114 @@
+"""The first pass over the rows: cell masses, cell sums and the matrix of second moments.
+
+Every array has an axis of R independent samples: 1 for a user's table, many for the coverage study.
+Weights are never normalized here, since their total cancels from every ratio.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+# Up to this many scores, separate dot products are quicker than a matrix product.
+FEW_SCORES = 4
+
+
+def reuse_freed_memory() -> None:
+    """Keep glibc from returning each block's temporaries to the kernel, which doubles the time of a pass.
+
+    Freeing one large allocation, never touched, raises its dynamic thresholds: see mallopt(3).
+    """
+    np.empty(24 << 20, np.uint8)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows of each sample, few enough to stay in the processor's cache."""
+
+    scores: Floats
+    """(d, R, n)"""
+    cells: NDArray[np.integer]
+    """(R, n), counted from 0"""
+    weights: Floats | None = None
+    """(R, n), all positive"""
+
+    @cached_property
+    def slots(self) -> Integers:
+        """Each row's position in a flattened (K, R) table, which can grow as new cells turn up."""
+        samples = len(self.cells)
+        if samples == 1:
+            return self.cells.astype(np.intp, copy=False)
+        slots = np.multiply(self.cells, samples, dtype=np.intp)
+        slots += np.arange(samples)[:, None]
+        return slots
+
+    def weighted(self, values: Floats) -> Floats:
+        return values if self.weights is None else values * self.weights
+
+    def add_by_cell(self, totals: Floats, values: Floats) -> None:
+        """Add (R, n) values into (K, R) totals."""
+        np.add.at(totals.reshape(-1), self.slots.reshape(-1), values.reshape(-1))
+
+    def look_up(self, table: Floats) -> Floats:
+        """From (..., K, R) values of cells to (..., R, n) values of rows."""
+        return table.reshape(*table.shape[:-2], -1).take(self.slots, axis=-1)
+
+    def transformed(self, matrix: Floats) -> Floats:
+        """Each sample's scores under its own (R, d, d) matrix."""
+        result = np.empty(self.scores.shape)
+        np.matmul(matrix, self.scores.swapaxes(0, 1), out=result.swapaxes(0, 1))
+        return result
+
+
+@dataclass
+class Moments:
+    rows: int
+    mass: Floats
+    """(K, R): Σ w in each cell"""
+    sums: Floats
+    """(d, K, R): Σ w S in each cell"""
+    second: Floats
+    """(R, d, d): Σ w S Sᵀ"""
+
+    @classmethod
+    def empty(cls, scores: int, cells: int, samples: int = 1) -> Self:
+        shape = (cells, samples)
+        return cls(0, np.zeros(shape), np.zeros((scores, *shape)), np.zeros((samples, scores, scores)))
+
+    def grow(self, cells: int) -> None:
+        if extra := cells - len(self.mass):
+            self.mass = np.pad(self.mass, [(0, extra), (0, 0)])
+            self.sums = np.pad(self.sums, [(0, 0), (0, extra), (0, 0)])
+
+    def add(self, block: Block) -> None:
+        scores = np.ascontiguousarray(block.scores)
+        weighted = block.weighted(scores)
+        self.rows += block.cells.shape[1]
+        block.add_by_cell(self.mass, np.ones(block.cells.shape) if block.weights is None else block.weights)
+        for totals, column in zip(self.sums, weighted, strict=True):
+            block.add_by_cell(totals, column)
+        left, right = weighted.swapaxes(0, 1), scores.swapaxes(0, 1)
+        if len(scores) <= FEW_SCORES:
+            self.second += np.vecdot(left[:, :, None], right[:, None])
+        else:
+            self.second += left @ right.mT
+
+    def of_scores(self, kept: list[int]) -> "Moments":
+        return Moments(self.rows, self.mass, self.sums[kept], self.second[:, kept][:, :, kept])
+
+    @property
+    def means(self) -> Floats:
+        """(d, K, R), with 0 for an empty cell"""
+        return np.divide(self.sums, self.mass, out=np.zeros_like(self.sums), where=self.mass > 0)
+
+    @property
+    def occupied(self) -> Integers:
+        """(R,)"""
+        cells: Integers = np.count_nonzero(self.mass, axis=0)
+        return cells
