@@ -58,3 +58,11 @@ class TooEarly(CannotTell):
         super().__init__(problem, advice=advice)
         self.args = (problem, seconds_left)
         self.seconds_left = seconds_left
+
+
+def interrupted_by(error: OSError | MemoryError) -> CannotTell:
+    """The machine failed, not the evidence, so another try can succeed."""
+    return CannotTell(
+        f"this machine could not go on: {str(error) or 'out of memory'}",
+        advice="Nothing is lost. Free some disk space or memory, or mend the permissions, and run again.",
+    )

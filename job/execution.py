@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from attest.bundle.evidence import Array, Evidence, check_identities, check_rows
+from attest.bundle.comparison import REPEAT_ADVICE, compare_arrays
+from attest.bundle.evidence import Array, Evidence, Layout, check_identities, check_rows
 from attest.bundle.results import Outcome, Result
 from attest.console import progress
 from bootstrap.errors import CheckFailed
+from job.blame import blaming_study
 from job.pool import map_locally
 from job.study import Study
 
@@ -22,7 +24,8 @@ def on_processes(workers: int, guard: Callable[[], None] = lambda: None) -> Sche
     """A scheduler on local processes. `guard` runs after each shard, in the process that computed it."""
 
     def compute(study: Study[Any], rows: range) -> Shard:
-        shard = study.compute(rows)
+        with blaming_study():
+            shard = study.compute(rows)
         guard()
         return shard
 
@@ -55,6 +58,25 @@ def run_study(study: Study[Any], scheduler: Scheduler, label: str | None = None)
     return Outcome(result, evidence)
 
 
+def check_repeatable(study: Study[Any], evidence: Evidence) -> None:
+    """Compute the first shard again, on a fresh instance of the study, and expect the same bits."""
+    rows = range(evidence.layout.rows)[: study.shard_size]
+    again = _checked(evidence.layout, study.compute(rows), rows)
+    first = {name: array[: len(rows)] for name, array in evidence.arrays.items()}
+    if differing := list(compare_arrays(evidence.layout, first, again)):
+        raise CheckFailed(
+            "repeat",
+            "\n    ".join([f"two runs of {type(study).__name__} on one seed differ", *differing]),
+            advice=REPEAT_ADVICE,
+        )
+
+
+def _checked(layout: Layout, computed: Shard, rows: range) -> Shard:
+    values = {name: np.asarray(value) for name, value in computed.items()}
+    check_rows(layout, values, rows)
+    return values
+
+
 def _gather(study: Study[Any], scheduler: Scheduler, label: str | None) -> Evidence:
     layout = study.layout()
     check_identities(layout)
@@ -63,8 +85,7 @@ def _gather(study: Study[Any], scheduler: Scheduler, label: str | None) -> Evide
     arrays = {name: np.empty(layout.shape(name), measure.dtype) for name, measure in layout.measures.items()}
     with progress(label, len(shards)) as advance:
         for shard, computed in zip(shards, scheduler(study, shards), strict=True):
-            values = {name: np.asarray(value) for name, value in computed.items()}
-            check_rows(layout, values, shard)
+            values = _checked(layout, computed, shard)
             for name, array in arrays.items():
                 array[shard.start : shard.stop] = values[name]
             advance(1)

@@ -2,7 +2,7 @@
 
 import typer
 
-from attest.cli import beacon
+from attest.cli import audit, author, beacon, image
 from attest.console import reporting_errors
 
 app = typer.Typer(
@@ -12,8 +12,24 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(beacon.pulse)
-app.command()(beacon.pin)
+for command in (
+    author.init,
+    author.rehearse,
+    author.keygen,
+    beacon.pin,
+    author.freeze,
+    author.authorize,
+    author.status,
+    author.sign,
+    audit.verify,
+    audit.replay,
+    audit.audit,
+    beacon.pulse,
+    image.fetch,
+    image.image,
+    image.lock,
+):
+    app.command()(command)
 
 
 def main() -> None:

@@ -1,0 +1,64 @@
+"""`make audit`: verify, rebuild, replay, compare the harness, and optionally sign the outcome."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from attest.audit.replay import Replay, replay_bundle
+from attest.audit.verify import Trust, Verification, verify
+from attest.bundle.manifest import statement
+from attest.bundle.opened import Bundle
+from attest.bundle.signature import Envelope, signer_pem
+from attest.harness import harness_files, is_harness
+from attest.records import Record, sha256
+from bootstrap import names
+from bootstrap.errors import CheckFailed
+from bootstrap.repository import write_whole
+
+AUDIT_PREDICATE = "urn:sealrun:audit:1"
+
+
+class Audit(Record):
+    version: Literal[1] = 1
+    verification: Verification
+    replay: Replay
+    harness_differences: Sequence[str]
+    """A doctored harness replays perfectly too, so these files need reading."""
+    study_code: Sequence[str]
+    """The files outside the harness that the run loaded."""
+
+    @property
+    def exit_code(self) -> int:
+        return self.verification.exit_code if self.replay.matches else CheckFailed.exit_code
+
+
+def audit(bundle: Bundle, trust: Trust, stores: Sequence[Path] = (), workers: int | None = None) -> Audit:
+    return Audit(
+        verification=verify(bundle, trust),
+        replay=replay_bundle(bundle, stores, rebuild=True, workers=workers),
+        harness_differences=harness_differences(bundle),
+        study_code=[path for path in bundle.contents.report.closure if not is_harness(path)],
+    )
+
+
+def harness_differences(bundle: Bundle) -> list[str]:
+    source = bundle.origin.objects.files(bundle.origin.start.commit)
+    ours, theirs = harness_files(), {path: content for path, content in source.items() if is_harness(path)}
+    return [
+        f"{'added' if path not in ours else 'removed' if path not in theirs else 'changed'}: {path}"
+        for path in sorted(ours.keys() | theirs.keys())
+        if ours.get(path) != theirs.get(path)
+    ]
+
+
+def sign_audit(outcome: Audit, bundle: Bundle, key: Ed25519PrivateKey) -> Path:
+    """Write the auditor's attestation of the bundle's manifest, and their public key, beside the bundle."""
+    predicate = {"matches": outcome.replay.matches, **outcome.model_dump(mode="json")}
+    payload = statement({names.MANIFEST: sha256(bundle.files[names.MANIFEST])}, AUDIT_PREDICATE, predicate)
+    envelope = Envelope.sign(payload, key).to_bytes()
+    stem = bundle.path.resolve().parent / f"audit-{sha256(envelope)[:12]}"
+    write_whole(stem.with_suffix(".pem"), signer_pem(key.public_key()))
+    write_whole(stem.with_suffix(".sigstore.json"), envelope)
+    return stem.with_suffix(".sigstore.json")
