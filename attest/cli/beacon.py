@@ -19,7 +19,7 @@ def pulse(
         typer.Option(metavar="PEM...", help="The certificates that they name. One or more; may be repeated."),
     ],
     # An option takes one value, so the rest of `--certificate a b` arrives as arguments.
-    more: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="PEM")] = None,
 ) -> None:
     """Check two saved NIST pulses against the built-in pins."""
     from attest.custody import nist

@@ -1,6 +1,6 @@
 """The rules of C5 and C6, over the moves of one branch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 
@@ -20,6 +20,9 @@ POLL_SECONDS = 60
 START_AGAIN = "Push a new commit on its own, and start again with that as the anchor."
 
 _ROUNDING = timedelta(seconds=1)
+# The window's limits are upper bounds: GitHub promises no exact edge, and its pages can be short.
+_NEARLY_EXPIRED = WINDOW - timedelta(days=1)
+_NEARLY_FULL = WINDOW_EVENTS - 100
 
 
 class Branch:
@@ -44,20 +47,6 @@ class Branch:
         # Where the two accounts differ on one push, take the event; `check_witnessed` then says so.
         return min(arrivals, key=lambda move: (move.time, move.id, not move.events), default=None)
 
-    def recorded(self, commits: Sequence[str]) -> list[Move]:
-        """C5 by either account: each commit was pushed on its own, straight onto the one before it."""
-        moves = [self._own_push(commit) for commit in commits]
-        for earlier, later in pairwise(moves):
-            if later.before != earlier.after:
-                raise CheckFailed(
-                    "C5",
-                    f"the push of {later.after} did not start from the commit before it",
-                    expected=earlier.after,
-                    found=later.before,
-                    advice=START_AGAIN,
-                )
-        return moves
-
     def published(self, commits: Sequence[str]) -> list[Move]:
         """C5 in full: each of those pushes has its PushEvent."""
         if not self.arrival(commits[-1]):
@@ -67,11 +56,14 @@ class Branch:
                 advice="If it was pushed just now, try again in a minute. Only the last commit of a push "
                 "is reported, so if it came with later ones, or years ago, push a new commit.",
             )
-        moves = self.recorded(commits)
-        missing = [self._why_no_event(move) for move in moves if not move.events]
-        if missing:
-            # Nobody should wait for one event when another is gone for good.
-            raise min(missing, key=lambda error: isinstance(error, TooEarly))
+        moves = self._linked(commits)
+        self._check_events(moves)
+        return moves
+
+    def remembered(self, commits: Sequence[str]) -> list[Move]:
+        """C5 long afterwards. Only events show that a push was public, so they count while they last."""
+        moves = self._linked(commits)
+        self._check_events(move for move in moves if not self._limit_passed(move))
         return moves
 
     def check_witnessed(self, moves: Sequence[Move]) -> None:
@@ -124,6 +116,20 @@ class Branch:
                     advice=START_AGAIN,
                 )
 
+    def _linked(self, commits: Sequence[str]) -> list[Move]:
+        """C5 by either account: each commit was pushed on its own, straight onto the one before it."""
+        moves = [self._own_push(commit) for commit in commits]
+        for earlier, later in pairwise(moves):
+            if later.before != earlier.after:
+                raise CheckFailed(
+                    "C5",
+                    f"the push of {later.after} did not start from the commit before it",
+                    expected=earlier.after,
+                    found=later.before,
+                    advice=START_AGAIN,
+                )
+        return moves
+
     def _own_push(self, commit: str) -> Move:
         move = self.arrival(commit)
         if move is None:
@@ -162,21 +168,29 @@ class Branch:
                 )
         return move
 
+    def _check_events(self, moves: Iterable[Move]) -> None:
+        missing = [self._why_no_event(move) for move in moves if not move.events]
+        if missing:
+            # Nobody should wait for one event when another is gone for good.
+            raise min(missing, key=lambda error: isinstance(error, TooEarly))
+
+    def _limit_passed(self, move: Move) -> str | None:
+        """The limit of GitHub's window that explains why a move has no event, if one does."""
+        events = self.history.events
+        if self.history.server_time - move.time >= _NEARLY_EXPIRED:
+            return f"{WINDOW.days} days"
+        if len(events) > _NEARLY_FULL and all(event.time >= move.time for event in events):
+            return f"{WINDOW_EVENTS} events"
+        return None
+
     def _why_no_event(self, move: Move) -> SealrunError:
         push, age = f"the push of {move.after}", self.history.server_time - move.time
-        events = self.history.events
-        if age >= WINDOW:
+        if limit := self._limit_passed(move):
             return CheckFailed(
                 "C5",
-                f"{push} has left GitHub's window of {WINDOW.days} days",
+                f"{push} has left GitHub's window of {limit}",
                 found=self.describe(move),
                 advice=START_AGAIN,
-            )
-        if len(events) >= WINDOW_EVENTS and all(event.time >= move.time for event in events):
-            return CheckFailed(
-                "C5",
-                f"{push} has left GitHub's window of {WINDOW_EVENTS} events",
-                advice=f"Stars, issues and other branches use the window up too. {START_AGAIN}",
             )
         if age < LATENCY:
             return TooEarly(

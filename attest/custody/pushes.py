@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from pydantic import AwareDatetime
 
-from attest.custody.branch import POLL_SECONDS, START_AGAIN, Branch
+from attest.custody.branch import POLL_SECONDS, Branch
 from attest.custody.history import (
     CREATION,
     DELETION,
@@ -144,9 +144,10 @@ def confirm_online(live: History, chain: Chain, pulse_time: datetime, delay: tim
             f"GitHub's history of {log} no longer reaches back to the anchor's push",
             advice="Only someone who saw the authorization before the pulse can vouch for it now.",
         )
-    moves = log.recorded(chain.commits)
-    last = moves[-1]
-    check_lead(pulse_time, last.events[0].time if last.events else last.time, delay)
+    if last := log.arrival(chain.authorization):
+        # The feed's time can be a second before the event's, so it refuses nothing that the event allowed.
+        check_lead(pulse_time, last.events[0].time if last.events else last.time, delay)
+    moves = log.remembered(chain.commits)
     log.check_alone(moves, until=pulse_time)
     _check_covers(live, pulse_time)
 
@@ -189,21 +190,22 @@ def _check_covers(history: History, pulse_time: datetime) -> None:
 
 
 def _check_moved_forward(log: Branch, authorization: str, public_head: str, pulse_time: datetime) -> None:
-    head = authorization
     # Only the feed tells a fast-forward from a force push.
     later = [move for move in log.moves if move.time >= pulse_time and move.feed_time]
-    while step := next((move for move in later if move.before == head), None):
-        if step.kind not in FAST_FORWARDS:
-            raise CheckFailed(
-                "C1",
-                f"{log} moved on after the pulse, but not by fast-forward",
-                found=log.describe(step),
-                advice=f"Put the branch back on the authorization {authorization}, and run again.",
-            )
-        head = step.after
-        if head == public_head:
-            return
-        later.remove(step)
+    reached = {authorization}
+    for move in later:
+        if move.kind in FAST_FORWARDS and move.before in reached:
+            reached.add(move.after)
+    if public_head in reached:
+        return
+    advice = f"Put the branch back on the authorization {authorization}, and run again."
+    if forced := next((move for move in later if move.kind not in FAST_FORWARDS), None):
+        raise CheckFailed(
+            "C1",
+            f"{log} moved on after the pulse, but not by fast-forward",
+            found=log.describe(forced),
+            advice=advice,
+        )
     if log.history.server_time - pulse_time < LATENCY:
         raise TooEarly(
             f"C1: GitHub does not show yet how {log} came to {public_head}",
@@ -213,9 +215,8 @@ def _check_moved_forward(log: Branch, authorization: str, public_head: str, puls
     raise CheckFailed(
         "C1",
         f"no fast-forwards after the pulse lead from the authorization to the head of {log}",
-        expected=head,
         found=public_head,
-        advice=f"If the branch moved moments ago, try again. Otherwise: {START_AGAIN}",
+        advice=f"If the branch moved moments ago, try again. Otherwise: {advice}",
     )
 
 

@@ -99,7 +99,7 @@ def confirm_signers(endpoints: Endpoints, pins: BeaconPins, pulse: VerifiedPulse
         _confirm_network(endpoints, pins)
     index = pulse.target.index
     response = _ask(endpoints, pins, index)
-    if response.status in _NOT_OUT:
+    if response.status in _NOT_OUT and not _should_be_out(endpoints, pins, index):
         raise CheckFailed(
             "C8", f"the beacon has published no pulse {index} on chain {pins.chain}", advice=_FORGED
         )
@@ -134,6 +134,14 @@ def _ask(endpoints: Endpoints, pins: BeaconPins, index: int | str) -> Response:
 
 def _latest_nist(endpoints: Endpoints) -> Response:
     return fetch(endpoints, f"{endpoints.nist_url}/pulse/last")
+
+
+def _should_be_out(endpoints: Endpoints, pins: BeaconPins, index: int) -> bool:
+    """A service that is merely unwell also answers 404, and that must accuse nobody."""
+    if isinstance(pins, DrandPins):
+        return _round_in(_ask(endpoints, pins, "latest")).round >= index
+    latest = _pulse_in(_latest_nist(endpoints))
+    return (latest.chain_index, latest.pulse_index) >= (pins.chain, index)
 
 
 def _pulse_in(response: Response, place: tuple[int, int] | None = None) -> nist.Pulse:

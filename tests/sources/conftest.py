@@ -1,0 +1,3 @@
+from tests.support.outside import services, stage
+
+__all__ = ["services", "stage"]
