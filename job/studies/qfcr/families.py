@@ -16,6 +16,7 @@ from job.studies.qfcr.machine import (
     STATES,
     Machine,
     Row,
+    as_table,
     behaviours,
     reached_from,
 )
@@ -96,8 +97,8 @@ def _members(family: Family) -> list[Row]:
 
 
 def _generate(generators: Sequence[Row], enough: int) -> set[bytes]:
-    """The group of `generators`, or `enough` of it. `bytes.translate` composes two permutations."""
-    tables = [bytes.maketrans(bytes(IDENTITY), bytes(generator)) for generator in generators]
+    """The group of `generators`, or `enough` of it."""
+    tables = list(map(as_table, generators))
     group = {bytes(IDENTITY)}
     newest = set(group)
     while newest and len(group) < enough:

@@ -64,22 +64,36 @@ def deep_faults(machine: Machine) -> tuple[Fault, ...]:
 
 def canonical_form(machine: Machine) -> str:
     """A text that two machines share exactly if one is a relabelling of the other."""
-    # Every label is one digit, so the least tuple gives the least text.
-    observations, transitions = min(
-        _numbered(actions, observers, order)
+    orders = [
+        (actions, bytes(reached_from(root, actions)))
         for actions in permutations(machine.transitions)
-        for order in (reached_from(root, actions) for root in IDENTITY)
-        for observers in permutations(machine.observations)
+        for root in IDENTITY
+    ]
+    observers = list(map(as_table, machine.observations))
+    candidates = [
+        (_renumbered(order.translate(first) + order.translate(second)), actions, order)
+        for actions, order in orders
+        for first, second in permutations(observers)
+    ]
+    # Every label is one digit, so the least text has the least answers, and then the least transitions.
+    least = min(answers for answers, _, _ in candidates)
+    transitions = min(
+        [[order.index(action[state]) for state in order] for action in actions]
+        for answers, actions, order in candidates
+        if answers == least
     )
+    observations = [list(least[:STATES]), list(least[STATES:])]
     return f'{{"observations":{observations},"transitions":{transitions}}}'.replace(" ", "")
 
 
-def _numbered(
-    actions: Sequence[Row], observers: Sequence[Row], order: list[int]
-) -> tuple[list[list[int]], list[list[int]]]:
-    answers = list(_by_first_appearance([row[state] for row in observers for state in order]))
-    transitions = [[order.index(action[state]) for state in order] for action in actions]
-    return [answers[:STATES], answers[STATES:]], transitions
+def as_table(row: Row) -> bytes:
+    """With this, `bytes.translate` looks up many states at once."""
+    return bytes.maketrans(bytes(IDENTITY), bytes(row))
+
+
+def _renumbered(answers: bytes) -> bytes:
+    """`answers` holds every answer. They are numbered by first appearance."""
+    return answers.translate(bytes.maketrans(bytes(dict.fromkeys(answers)), bytes(range(ANSWERS))))
 
 
 def _by_first_appearance(values: Sequence[object]) -> Row:

@@ -12,61 +12,70 @@ from torch import Tensor
 
 from job.studies.qfcr.machine import ACTIONS, OBSERVERS, STATES
 from job.studies.qfcr.plan import Closure
-from job.studies.qfcr.signatures import Signatures, Targets
+from job.studies.qfcr.signatures import Signatures
+from job.studies.qfcr.targets import find_targets
+
+CELLS = 2
+"""The axis of `Tables` that runs along a row."""
 
 
 class Tables(NamedTuple):
-    """A number for each cell of a soft machine: its logit, its probability or a slope."""
+    """A logit, probability or slope for each cell. Cases come last, since torch is slow along short rows."""
 
     transitions: Tensor
-    """(state, action, next state, lanes)"""
+    """(state, action, next state, case)"""
     observers: Tensor
-    """(state, observer, answer, lanes)"""
+    """(state, observer, answer, case)"""
 
 
-CELLS = 2
-"""The axis that runs along a row."""
+class Point(NamedTuple):
+    """Soft machines, and the objective there. The innovations are (case,)."""
+
+    logits: Tables
+    probabilities: Tables
+    base: Tensor
+    derivative: Tensor
+    gradient: Tables | None
+    """Of base plus derivative, in the probabilities."""
 
 
-class Innovation:
-    """The objective at one point. `base` and `derivative` are (lanes,)."""
+class Objective:
+    def __init__(self, transitions: Tensor, observations: Tensor, closure: Closure):
+        """The true machines are (state, action, case) and (state, observer, case)."""
+        longest = closure.derivative[-1]
+        self._targets = find_targets(transitions.movedim(-1, 0), observations.movedim(-1, 0), longest)
+        lengths = [length for length in range(longest + 1) for _ in range(ACTIONS**length * OBSERVERS)]
+        counted = [[length in part for length in lengths] for part in (closure.base, closure.derivative)]
+        # (base or derivative, word × observer): the divergence's half, over the number of terms in the mean.
+        self._weights = torch.tensor(counted, dtype=torch.float64)
+        self._weights /= 2 * STATES * self._weights.sum(1, keepdim=True)
 
-    def __init__(self, logits: Tables, targets: Targets, closure: Closure):
-        self.probabilities = Tables(*map(_softmax, logits))
-        self._closure = closure
-        self._signatures = Signatures(*self.probabilities, targets, longest=closure.derivative[-1])
-        self._slopes, sums = zip(*map(_slope_and_sum, self._signatures.hits), strict=True)
-        self.base, self.derivative = (
-            math.log(2) + sum(sums[length] for length in lengths) * _weight(lengths)
-            for lengths in (closure.base, closure.derivative)
+    def at(self, logits: Tables, *, with_gradient: bool = True) -> Point:
+        moves, answers = probabilities = Tables(*map(_softmax, logits))
+        signatures = Signatures(
+            _cases_first(moves, STATES * ACTIONS), _cases_first(answers, STATES), self._targets
         )
-
-    def gradient(self) -> Tables:
-        """Of base plus derivative, with respect to the probabilities."""
-        parts = (self._closure.base, self._closure.derivative)
-        slopes = [
-            slope * sum(_weight(lengths) for lengths in parts if length in lengths)
-            for length, slope in enumerate(self._slopes)
-        ]
-        return Tables(*self._signatures.pull_back(slopes))
+        shifted = signatures.hits + 1
+        logarithms = shifted.prod(1).log_()  # one logarithm serves all eight states
+        slopes = torch.div(signatures.hits, shifted, out=shifted).log_()
+        terms = signatures.hits.mul_(slopes).sum(1).sub_(logarithms)
+        base, derivative = math.log(2) + (terms * self._weights[:, None]).sum(2)
+        if not with_gradient:
+            return Point(logits, probabilities, base, derivative, None)
+        d_moves, d_answers = signatures.pull_back(slopes.mul_(self._weights.sum(0)))
+        gradient = Tables(_cases_last(d_moves, moves), _cases_last(d_answers, answers))
+        return Point(logits, probabilities, base, derivative, gradient)
 
 
 def _softmax(logits: Tensor) -> Tensor:
-    # The plan's limits keep every logit far from overflow.
+    """The plan's limits keep every logit far from overflow."""
     weights = logits.exp()
     return weights.div_(weights.sum(CELLS, keepdim=True))
 
 
-def _slope_and_sum(hits: Tensor) -> tuple[Tensor, Tensor]:
-    """s for each t, and each lane's sum of t s − ln(1 + t). It uses up `hits`."""
-    lanes = hits.shape[-1]
-    shifted = hits + 1
-    # One logarithm serves each state's factors: at most 162 of them, each between 1 and 2.
-    logarithms = shifted.view(STATES, -1, lanes).prod(1).log_().sum(0)
-    slope = torch.div(hits, shifted, out=shifted).log_()
-    return slope, hits.mul_(slope).view(-1, lanes).sum(0) - logarithms
+def _cases_first(table: Tensor, rows: int) -> Tensor:
+    return table.view(rows, -1, table.shape[-1]).movedim(-1, 0).contiguous()
 
 
-def _weight(lengths: range) -> float:
-    """The half in the divergence, over the number of its terms."""
-    return 0.5 / (STATES * OBSERVERS * sum(int(ACTIONS**length) for length in lengths))
+def _cases_last(matrices: Tensor, like: Tensor) -> Tensor:
+    return matrices.movedim(0, -1).contiguous().view_as(like)

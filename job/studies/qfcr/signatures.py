@@ -1,106 +1,98 @@
 """The probability of the true answer after every word of up to four actions, and its reverse pass.
 
-A probe is a word followed by an observer. Shapes, with the lanes last and left out:
+Shapes here leave out the leading axis of cases. `targets` describes the levels.
 
-    moves        (state, action, next state)   the transition probabilities P
-    answers      (state, observer, answer)     the observer probabilities Q
-    signature k  (state, probe × answer)       P[w1] … P[wk] Q, for words of length k
-    walk k       (state, word × end state)     P[w1] … P[wk]
+    moves      (state × action, next state)   the transition probabilities P
+    answers    (state, observer × answer)     the observer probabilities Q
+    hits       (state, word × observer)       the true answers' probabilities, shortest words first
 
-Only one answer in four matters, so no signature longer than two is formed. A longer word is a head of one
-or two actions and a tail of two. The true machine fixes the state in which they meet, and that state fixes
-the true answer. For each meeting state, then, one product of all heads with all tails gives just the
-probabilities that matter. That takes 24,576 multiplications a case, where whole signatures take 61,440.
+Only one answer in four matters, so no level past the second is formed. For each state in which a head and a
+tail can meet, one product of all heads with all tails gives just the hits of the longer words. That takes
+26,112 multiplications a case, where whole signatures take 61,440.
 """
 
-from collections.abc import Sequence
+from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from job.studies.qfcr.lanes import Selection, product, transposed
-from job.studies.qfcr.machine import ACTIONS, ANSWERS, STATES
-
-TAIL = 2
-
-
-class Targets:
-    """Where each lane's true machine puts its answers within the signatures and walks."""
-
-    def __init__(self, transitions: Tensor, observations: Tensor):
-        """`transitions` is (state, action, lanes) and `observations` is (state, observer, lanes)."""
-        answers, ends = [observations], [transitions]
-        for _ in range(TAIL):
-            answers.append(_after_each_action(transitions, answers[-1]))
-        ends.append(_after_each_action(transitions, transitions))
-        self.short = [Selection(_row_starts(table, ANSWERS) + table) for table in answers]
-        # (meeting state, state, probe): the answer that is true from the meeting state.
-        self.tails = Selection(_row_starts(answers[TAIL], ANSWERS) + answers[TAIL][:, None])
-        # (meeting state, word, end state): the row that starts where the word truly leads from.
-        self.heads = [Selection(_rows_by_end(table)) for table in ends]
+from job.studies.qfcr.machine import ACTIONS, STATES
+from job.studies.qfcr.targets import COLUMNS, SIGNATURE, Targets
 
 
 class Signatures:
-    """One forward pass. `hits[k]` holds the true answers' probabilities for words of length k."""
+    """One forward pass. It leaves `hits`, which the caller may overwrite."""
 
-    def __init__(self, moves: Tensor, answers: Tensor, targets: Targets, longest: int):
-        self._targets = targets
-        self._stacked = moves.flatten(0, 1)
-        self._signatures = [answers.flatten(1, 2)]
-        for _ in range(min(longest, TAIL)):
-            self._signatures.append(self._lengthen(self._signatures[-1]))
-        self.hits = [true.take(table) for true, table in zip(targets.short, self._signatures, strict=False)]
-        self._walks: list[Tensor] = []
-        if longest > TAIL:
-            self._walks = [moves.flatten(1, 2), self._lengthen(moves.flatten(1, 2))]
-            self._heads = [rows.take(walk) for rows, walk in zip(targets.heads, self._walks, strict=True)]
-            self._tails = targets.tails.take(self._signatures[TAIL])
-            self.hits += [product(heads, self._tails) for heads in self._heads]
+    def __init__(self, moves: Tensor, answers: Tensor, targets: Targets):
+        self._moves, self._targets = moves, targets
+        self._table = _blank(len(moves), sum(targets.level_rows), COLUMNS)
+        levels = self._levels(self._table)
+        levels[0][..., :SIGNATURE] = answers
+        levels[0][..., SIGNATURE:] = torch.eye(STATES)
+        for shorter, longer in pairwise(levels):
+            _product(moves, shorter, out=_by_action(longer))
 
-    def pull_back(self, slopes: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-        """From the gradient with respect to `hits` to those with respect to the moves and the answers."""
-        d_moves = torch.zeros_like(self._stacked)
-        d_signatures = [torch.zeros_like(table) for table in self._signatures]
-        for true, slope, d_table in zip(self._targets.short, slopes, d_signatures, strict=False):
-            true.give_back(slope, d_table)
-        if self._walks:
-            self._pull_back_meetings(slopes[TAIL + 1 :], d_moves, d_signatures[TAIL])
-        for length in reversed(range(len(d_signatures) - 1)):
-            self._shorten(d_signatures[length + 1], self._signatures[length], d_signatures[length], d_moves)
-        return d_moves.unflatten(0, (STATES, ACTIONS)), d_signatures[0].unflatten(1, (-1, ANSWERS))
+        self.hits = short = _take(self._table, targets.short)
+        if targets.meetings:
+            self._heads, self._tails = (_take(self._table, places) for places in targets.meetings)
+            long_words = self._heads.shape[-2] * self._tails.shape[-1]
+            self.hits = _blank(len(moves), STATES, short.shape[-1] + long_words)
+            self._short(self.hits).copy_(short)
+            _product(self._heads, self._tails, out=self._long(self.hits))
 
-    def _pull_back_meetings(self, slopes: Sequence[Tensor], d_moves: Tensor, d_signature: Tensor) -> None:
-        d_walks = [d_moves.view_as(self._walks[0]), torch.zeros_like(self._walks[1])]
-        d_tails = None
-        for rows, heads, slope, d_walk in zip(self._targets.heads, self._heads, slopes, d_walks, strict=True):
-            rows.give_back(product(slope, transposed(self._tails)), d_walk)
-            d_tails = product(transposed(heads), slope, add_to=d_tails)
-        assert d_tails is not None
-        self._targets.tails.give_back(d_tails, d_signature)
-        self._shorten(d_walks[1], self._walks[0], d_walks[0], d_moves)
+    def pull_back(self, d_hits: Tensor) -> tuple[Tensor, Tensor]:
+        """From the gradient in the hits to those in the moves and the answers."""
+        d_table = torch.zeros_like(self._table)
+        _give_back(d_table, self._targets.short, self._short(d_hits))
+        if meetings := self._targets.meetings:
+            _give_back(d_table, meetings.heads, _product(self._long(d_hits), self._tails.mT))
+            _give_back(d_table, meetings.tails, _product(self._heads.mT, self._long(d_hits)))
 
-    def _lengthen(self, table: Tensor) -> Tensor:
-        """Put each action in front: (state, n) becomes (state, action × n)."""
-        return product(self._stacked, table).view(STATES, -1, table.shape[-1])
+        levels, d_levels = self._levels(self._table), self._levels(d_table)
+        d_moves = torch.zeros_like(self._moves)
+        for length in reversed(range(len(levels) - 1)):
+            d_longer = _by_action(d_levels[length + 1])
+            d_moves += _product(d_longer, levels[length].mT)
+            d_levels[length] += _product(self._moves.mT, d_longer)
+        return d_moves, d_levels[0][..., :SIGNATURE]
 
-    def _shorten(self, d_longer: Tensor, table: Tensor, d_table: Tensor, d_moves: Tensor) -> None:
-        """The adjoint of `_lengthen(table)`. It adds to `d_table` and `d_moves`."""
-        d_product = d_longer.view(STATES * ACTIONS, -1, table.shape[-1])
-        product(d_product, transposed(table), add_to=d_moves)
-        product(transposed(self._stacked), d_product, add_to=d_table)
+    def _levels(self, table: Tensor) -> list[Tensor]:
+        """Each as (state, word × column)."""
+        levels = table.split_with_sizes(self._targets.level_rows, 1)
+        return [level.view(len(table), STATES, -1) for level in levels]
 
+    def _short(self, hits: Tensor) -> Tensor:
+        return hits[..., : self._targets.short.shape[-1]]
 
-def _after_each_action(transitions: Tensor, table: Tensor) -> Tensor:
-    """`_lengthen` for the true machine: (state, n) becomes (state, action × n)."""
-    next_states = transitions.flatten(0, 1)[:, None].expand(-1, table.shape[1], -1)
-    return table.gather(0, next_states).view(STATES, -1, table.shape[-1])
+    def _long(self, hits: Tensor) -> Tensor:
+        """As (meeting state, head, tail × observer)."""
+        return hits[..., self._targets.short.shape[-1] :].view(*self._heads.shape[:-1], -1)
 
 
-def _row_starts(table: Tensor, width: int) -> Tensor:
-    """Where each row begins in a tensor that has a row of `width` for each entry of `table`."""
-    return width * torch.arange(STATES * table.shape[1]).view(STATES, -1, 1)
+def _by_action(level: Tensor) -> Tensor:
+    """As (state × first action, rest of the word × column)."""
+    return level.view(len(level), STATES * ACTIONS, -1)
 
 
-def _rows_by_end(ends: Tensor) -> Tensor:
-    starts = torch.zeros_like(ends).scatter_(0, ends, _row_starts(ends, STATES).expand_as(ends))
-    return starts[:, :, None] + torch.arange(STATES)[:, None]
+def _take(table: Tensor, places: Tensor) -> Tensor:
+    return table.view(-1).index_select(0, places.view(-1)).view(places.shape)
+
+
+def _give_back(d_table: Tensor, places: Tensor, slopes: Tensor) -> None:
+    """The adjoint of `_take`."""
+    d_table.view(-1).scatter_add_(0, places.view(-1), slopes.reshape(-1))
+
+
+def _blank(*shape: int) -> Tensor:
+    """Deterministic mode makes `torch.empty` fill its memory first."""
+    return torch.from_numpy(np.empty(shape))
+
+
+def _product(left: Tensor, right: Tensor, out: Tensor | None = None) -> Tensor:
+    """`torch.matmul`, but by numpy's OpenBLAS, on the same memory.
+
+    For equal bits on every CPU, torch's MKL must keep to SSE2. OpenBLAS can keep to one AVX2 kernel, which
+    is three times as fast. Each case is a call of its own, so its bits do not depend on its neighbours.
+    """
+    return torch.from_numpy(np.matmul(left.numpy(), right.numpy(), out=None if out is None else out.numpy()))
