@@ -164,3 +164,11 @@ def test_c10_holds_to_the_second(services, index):
 def test_a_target_is_strictly_typed(change):
     with pytest.raises(BadInput):
         validate(PulseTarget, {"beacon": "nist", "chain": 2, "index": 7} | change, "the target")
+
+
+def test_c8_refuses_a_certificate_that_cannot_be_read(services, index):
+    files = {
+        name: b"<html>" if name.endswith(".pem") else data for name, data in fetch(services, index).items()
+    }
+    with fails("C8", "not a PEM"):
+        verify_pulse(services.nist.pins(), target_of(index), files)
