@@ -12,7 +12,18 @@ from bootstrap.errors import BadInput, CannotTell
 
 ENGINES = ("podman", "docker")
 ANSWER_SECONDS = 30
-HARDENING = ["--rm", "--interactive", "--pull=never", "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--security-opt=label=disable", "--pids-limit=4096", "--log-driver=none", "--tmpfs=/tmp:rw,mode=1777"]
+HARDENING = (
+    "--rm",
+    "--interactive",
+    "--pull=never",
+    "--read-only",
+    "--cap-drop=ALL",
+    "--security-opt=no-new-privileges",
+    "--security-opt=label=disable",  # SELinux would deny the mounts unless their files were relabelled.
+    "--pids-limit=4096",
+    "--log-driver=none",
+    "--tmpfs=/tmp:rw,mode=1777",
+)
 BASE_ENVIRONMENT = {"HOME": "/tmp", "LANG": "C.UTF-8", "USER": "sealrun"}
 
 # The container's first process. Its order comes on standard input, so the engine never sees a secret and

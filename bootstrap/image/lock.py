@@ -12,20 +12,6 @@ LOCK_VERSION = 1
 MAX_INPUTS = 2000
 MAX_INPUT_BYTES = 8 << 30
 
-BASE_WHEELS = (
-    "cryptography",
-    "dulwich",
-    "numpy",
-    "py-arkworks-bls12381",
-    "pydantic",
-    "pyelftools",
-    "requests",
-    "rfc3161-client",
-    "rfc8785",
-    "typer",
-)
-"""What the harness itself needs in every image."""
-
 _WORD = r"[A-Za-z0-9_][\w.+!]*"
 _CONDA = rf"(linux-64|noarch)/{_WORD}(-{_WORD}){{2,8}}"
 FILE_NAMES = {

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from bootstrap.image.lock import BASE_WHEELS, normalized
+from bootstrap.image.lock import normalized
+from bootstrap.image.wheels import BASE_WHEELS
 
 # All that the image holds. Engines add files of their own elsewhere, such as /etc/hosts.
 IMAGE_ROOTS = (sys.prefix, "/etc/nsswitch.conf", "/lib64", "/usr")

@@ -1,0 +1,54 @@
+"""The wheels that the harness and the studies ask for, and where the CPU build of torch comes from."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+
+from bootstrap.errors import BadInput
+
+CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+BASE_WHEELS = (
+    "cryptography",
+    "dulwich",
+    "numpy",
+    "py-arkworks-bls12381",
+    "pydantic",
+    "pyelftools",
+    "requests",
+    "rfc3161-client",
+    "rfc8785",
+    "typer",
+)
+"""What the harness itself needs in every image."""
+
+
+def torch_index() -> str:
+    return os.environ.get("SEALRUN_TORCH_INDEX") or CPU_INDEX
+
+
+def protocol_wheels(source: Path) -> list[str]:
+    """The requirements under `[image] wheels`. Set-up reads them before any library is installed."""
+    try:
+        image = tomllib.loads((source / "protocol.toml").read_text("utf-8-sig")).get("image", {})
+    except FileNotFoundError as error:
+        raise BadInput(
+            f"{source} has no protocol.toml", advice="Run this in the top folder of a study's repository."
+        ) from error
+    except ValueError as error:
+        raise BadInput(f"protocol.toml is not valid TOML: {error}") from error
+    wheels = image.get("wheels", []) if isinstance(image, dict) else None
+    if not isinstance(wheels, list) or not all(isinstance(text, str) for text in wheels):
+        raise BadInput("[image] wheels in protocol.toml is not a list of text", expected='wheels = ["scipy"]')
+    _require_cpu_torch(wheels)
+    return wheels
+
+
+def _require_cpu_torch(wheels: Iterable[str]) -> None:
+    for text in wheels:
+        if re.match(r"\s*torch(?![\w.-])(?!.*\+cpu)", text, re.IGNORECASE):
+            raise BadInput(
+                f"{text!r} under [image] wheels would be a CUDA build of several gigabytes",
+                advice='Name a CPU build, such as "torch==2.13.0+cpu".',
+            )
