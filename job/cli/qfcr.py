@@ -59,8 +59,8 @@ def qfcr(
 
 
 def _check_seed(seed: str) -> None:
-    if not seed or not seed.isprintable():
-        raise BadInput(f"the seed {seed!r} is empty or not printable", advice="Give --seed a line of text.")
+    if not seed or seed.encode(errors="replace").decode() != seed:
+        raise BadInput(f"the seed {seed!r} is empty or not UTF-8", advice="Give --seed some text.")
 
 
 def _read_plan(path: Path | None) -> "RecoveryPlan":

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from job.studies.qfcr.board import SplitName
+from job.studies.qfcr.board import SPLITS, SplitName
 from job.study import Plan
 
 V2_NAME = "qfcr-v2"
@@ -18,7 +18,7 @@ TREATMENT, CONTROL = 0, 1
 
 # With at most 16 cycles, no logit passes 170, so no probability underflows.
 Logit = Annotated[float, Field(gt=0, le=10, strict=True)]
-Count = Annotated[int, Field(ge=1, le=10**9, strict=True)]
+Count = Annotated[int, Field(ge=0, le=10**9, strict=True)]
 Tolerance = Annotated[float, Field(ge=0, strict=True)]
 
 
@@ -45,12 +45,12 @@ class RecoveryPlan(Plan):
     name: str = Field(V2_NAME, pattern=r"^[A-Za-z0-9][A-Za-z0-9 ._-]{0,99}$")
 
     worlds: dict[SplitName, Count] = Field(
-        {"train": 96, "mechanics": 48, "development": 32, "confirmation": 24}, min_length=1
+        {"train": 96, "mechanics": 48, "development": 32, "confirmation": 24}
     )
     min_eligible_worlds: Count = 50
     min_faults: Count = 300
 
-    margins: tuple[Logit, ...] = Field((0.05, 0.1, 0.2, 0.4, 0.8), min_length=1, max_length=64)
+    margins: tuple[Logit, ...] = Field((0.05, 0.1, 0.2, 0.4, 0.8), min_length=1, max_length=100)
     step: Logit = 1.0
     """Of every arm but `qf_small_step`: attribution needs the treatment and its control to share it."""
     small_step: Logit = 0.1
@@ -77,10 +77,22 @@ class RecoveryPlan(Plan):
             name for name, field in type(self).model_fields.items() if getattr(self, name) != field.default
         ]
 
+    @field_validator("worlds")
+    @classmethod
+    def _splits_in_order(cls, worlds: dict[SplitName, int]) -> dict[SplitName, int]:
+        if not any(worlds.values()):
+            raise ValueError("the board needs at least one world")
+        return {split: worlds[split] for split in SPLITS if worlds.get(split)}
+
+    @field_validator("margins")
+    @classmethod
+    def _margins_in_order(cls, margins: tuple[float, ...]) -> tuple[float, ...]:
+        if len(set(margins)) < len(margins):
+            raise ValueError("list the margins each once")
+        return tuple(sorted(margins))
+
     @model_validator(mode="after")
-    def _can_run(self) -> Self:
-        if list(self.margins) != sorted(set(self.margins)):
-            raise ValueError("list the margins in rising order, each once")
+    def _fits_in_memory(self) -> Self:
         if (size := sum(self.worlds.values()) * len(self.margins) * (self.cycles + 1)) > MAX_SIZE:
             raise ValueError(f"worlds × margins × (cycles + 1) is {size:,}, and may be {MAX_SIZE:,} at most")
         return self

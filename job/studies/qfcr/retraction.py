@@ -41,6 +41,6 @@ def run_arms(cases: Sequence[Case], arms: Sequence[Arm], cycles: int) -> dict[st
 
     fields = zip(*(snapshot for arm in arms for snapshot in traces[arm]), strict=True)
     return {
-        name: torch.stack(values).unflatten(0, (len(arms), -1)).movedim(-1, 0)[: len(cases)].numpy()
+        name: torch.unflatten(torch.stack(values), 0, (len(arms), -1)).movedim(-1, 0)[: len(cases)].numpy()
         for name, values in zip(Snapshot._fields, fields, strict=True)
     }

@@ -44,7 +44,7 @@ def find_targets(transitions: Tensor, observations: Tensor, longest: int) -> Tar
     row_places = COLUMNS * torch.arange(cases * sum(level_rows)).view(cases, -1)
 
     # Each level's row places and true end states are (state, word); its true columns add (observer,).
-    rows = [level.view(cases, STATES, -1) for level in row_places.split(level_rows, 1)]
+    rows = [level.view(cases, STATES, -1) for level in row_places.split_with_sizes(level_rows, 1)]
     ends = [torch.arange(STATES).expand(cases, -1)[..., None]]
     while len(ends) < len(rows):
         ends.append(_look_up(transitions, ends[-1]).flatten(2))
