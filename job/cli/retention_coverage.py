@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from attest.console import say, say_table
-from job.cli.retention_options import AsJson, Level, PlotFile
+from job.cli.retention_options import AsJson, Level, PlotFile, drawing
 
 
 class Intervals(StrEnum):
@@ -36,6 +36,7 @@ def coverage(
     from job.studies.retention.study import Coverage, CoveragePlan
     from job.study import Seed
 
+    draw = drawing(plot)
     given = {"laws": law, "sizes": size, "replicates": replicates, "level": level, "interval": interval.value}
     plan = validate(
         CoveragePlan, {key: value for key, value in given.items() if value is not None}, "the plan"
@@ -54,7 +55,4 @@ def coverage(
             outcome = "pass" if gate.passed else "FAIL"
             say(f"{outcome}  {gate.name}: {gate.figure:.3f}, needs {gate.relation} {gate.bound:g}")
         say(f"\nDecision: {findings.decision}\n{findings.meaning}")
-    if plot:
-        from attest.plots import save_plots
-
-        save_plots(findings.plots, plot)
+    draw(findings.plots)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from job.studies.retention.moments import Block, Flags, Floats, Moments
+from job.studies.retention.moments import Block, Flags, Floats, Integers, Moments
 
 # The least eigenvalue of V, with columns scaled to unit length, that is more than rounding.
 SINGULAR_SCORES = 1e-13
@@ -48,20 +48,19 @@ class Axes:
         means = rotate @ means
         self.matrix: Floats = rotate @ whiten
         """(R, d, d), from scores to y"""
+        # A sum of squares keeps the digits of a tiny eigenvalue, which eigh's own value loses.
+        spectrum = np.vecdot(means * mass, means)
+        lost = spectrum < SINGULAR_INFORMATION
+        means[lost] = 0
+        self.nullity: Integers = lost.sum(axis=1)
+        """(R,): how many directions keep no information"""
+        self.spectrum: Floats = np.where(lost, RETENTION_FLOOR, np.minimum(spectrum, 1))
+        """(R, d): the retention along each axis, least first"""
         self.sums: Floats = means * mass
         """(R, d, K): Σ w y in each cell"""
-        # A sum of squares keeps the digits of a tiny eigenvalue, which eigh's own value loses.
-        self.spectrum: Floats = np.vecdot(self.sums, means).clip(RETENTION_FLOOR, 1)
-        """(R, d): the retention along each axis, least first"""
         pull = means / self.spectrum[:, :, None]
         self._pull = np.ascontiguousarray(pull.transpose(1, 2, 0))
         self._reach = np.ascontiguousarray((pull * means).sum(axis=1).T)
-
-    @property
-    def nullity(self) -> Floats:
-        """(R,): how many directions keep no information"""
-        count: Floats = (self.spectrum < SINGULAR_INFORMATION).sum(axis=1)
-        return count
 
     def effects(self, block: Block, *, delete: bool) -> tuple[Floats, Deletion | None]:
         """w·b for each row, where b is its influence on the log ratio; and, if asked, its deletion."""

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 from scipy.special import ndtri
 
+from job.studies.retention.axes import SINGULAR_INFORMATION
 from job.studies.retention.jackknife import Jackknife
 from job.studies.retention.moments import Block, Flags, Floats, Integers
 from job.studies.retention.plugin import UNDEFINED, PlugIn
@@ -14,7 +15,7 @@ from job.studies.retention.rank import RankTests, rank_tests
 from job.studies.retention.status import Status
 
 # A retention this close to 1 is 1.
-LOSSLESS = 1e-12
+LOSSLESS = 1e-9
 # Influence values this small beside 1 − η, their usual size, have cancelled.
 CANCELLED = 1e-6
 
@@ -63,13 +64,14 @@ def infer(
 ) -> Inference:
     """The default interval. `watch` sees each block with its w·b and its ρ − 1."""
     jackknife = Jackknife(plug_in.base, plug_in.dimension)
-    squares, leverage = np.zeros_like(plug_in.base), np.zeros_like(plug_in.base)
+    squares = np.zeros_like(plug_in.base)
     spread = np.zeros_like(plug_in.moments.mass)
     for block in blocks:
         gain, deletion = plug_in.effects(block, delete=True)
         assert deletion is not None
         squares += np.vecdot(gain, gain)
-        leverage = np.maximum(leverage, deletion.leverage.max(axis=1))
+        if deletion.leverage.max() > 1 - UNDEFINED:
+            deletion.change[deletion.leverage > 1 - UNDEFINED] = np.nan
         block.add_by_cell(spread, deletion.weakest)
         jackknife.add(deletion.change)
         if watch:
@@ -77,24 +79,25 @@ def infer(
 
     axes, loss = plug_in.axes, 1 - plug_in.base
     cells, scores = plug_in.moments.occupied, len(plug_in.moments.sums)
+    lost_nuisance = plug_in.lost_nuisance > 0
     rank = rank_tests(axes.sums, spread.T)
-    in_doubt = plug_in.singular | (rank.p_value > 1 - level)
+    in_doubt = plug_in.singular | lost_nuisance | (rank.p_value > 1 - level)
     no_loss = ~plug_in.singular & (loss < LOSSLESS)
-    undefined = (leverage > 1 - UNDEFINED) | ~np.isfinite(jackknife.most)
-    reaches_one = 1 - jackknife.highest < np.maximum(UNDEFINED * loss, LOSSLESS / 100)
-    cancelled = np.sqrt(squares * jackknife.rows) < CANCELLED * loss
-    # No one deletion restores two lost directions, so all the deleted values would be 0.
-    blind = (axes.nullity > 1) | (plug_in.nuisance_axes.nullity > 0 if plug_in.nuisance_axes else False)
-    silent = axes.singular_scores | no_loss | undefined | blind | (reaches_one & ~in_doubt)
-    silent |= cancelled & ~plug_in.singular
+    undefined = ~np.isfinite(jackknife.most)
+    reaches_one = 1 - jackknife.highest < LOSSLESS / 10
+    cancelled = ~plug_in.singular & (np.sqrt(squares * jackknife.rows) < CANCELLED * loss)
 
     lower, upper, upper_in_doubt = jackknife.limits(normal_quantile(level))
     upper = np.where(in_doubt, upper_in_doubt, upper)
-    silent |= upper <= np.where(plug_in.singular, 2 * plug_in.base, 0)
+    # If no deletion restores the lost directions, every deleted value is 0 and the limit is rounding.
+    stays_singular = plug_in.singular & (upper**plug_in.dimension < SINGULAR_INFORMATION)
+    silent = axes.singular_scores | lost_nuisance | no_loss | undefined | cancelled | stays_singular
+    silent |= (reaches_one & ~in_doubt) | (upper <= 0)
     fits = {
         Status.SINGULAR_SCORES: axes.singular_scores,
         Status.TOO_FEW_CELLS: cells <= scores,
         Status.SINGULAR_INFORMATION: plug_in.singular,
+        Status.SINGULAR_NUISANCE: lost_nuisance,
         Status.NO_LOSS: no_loss,
         Status.HINGES_ON_ONE_ROW: undefined | reaches_one | (upper <= 0),
         Status.ZERO_VARIANCE: cancelled,
@@ -103,7 +106,7 @@ def infer(
     }
     return Inference(
         standard_error=_standard_error(plug_in, squares),
-        has_error=~(plug_in.singular | no_loss | cancelled),
+        has_error=~(plug_in.singular | lost_nuisance | no_loss | cancelled),
         lower=np.where(silent | in_doubt, 0.0, lower),
         upper=np.where(silent, 1.0, upper),
         rank=rank,

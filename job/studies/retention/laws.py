@@ -102,7 +102,8 @@ class Mixture(OnLine):
             generator.random(out=uniform)
             generator.standard_normal(out=normal)
         component = (variates[0] >= 0.35).astype(np.intp) + (variates[0] >= 0.60)
-        return np.take(self.MEANS, component) + np.take(self.DEVIATIONS, component) * variates[1:]
+        x: Floats = np.take(self.MEANS, component) + np.take(self.DEVIATIONS, component) * variates[1:]
+        return x
 
     def observe(self, variates: Floats) -> Block:
         parts, density = self._densities(variates[0])

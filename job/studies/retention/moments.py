@@ -24,7 +24,7 @@ def reuse_freed_memory() -> None:
 
     Freeing one large allocation, never touched, raises its dynamic thresholds: see mallopt(3).
     """
-    np.empty(24 << 20, np.uint8)
+    np.empty(12 << 20, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Block:
         samples = len(self.cells)
         if samples == 1:
             return self.cells.astype(np.intp, copy=False)
-        slots = np.multiply(self.cells, samples, dtype=np.intp)
+        slots: Integers = np.multiply(self.cells, samples, dtype=np.intp)
         slots += np.arange(samples)[:, None]
         return slots
 
@@ -53,7 +53,10 @@ class Block:
 
     def add_by_cell(self, totals: Floats, values: Floats) -> None:
         """Add (R, n) values into (K, R) totals."""
-        np.add.at(totals.reshape(-1), self.slots.reshape(-1), values.reshape(-1))
+        # Summing each block apart keeps rounding from piling up over a long table.
+        own = np.zeros(totals.shape)
+        np.add.at(own.reshape(-1), self.slots.reshape(-1), values.reshape(-1))
+        totals += own
 
     def look_up(self, table: Floats) -> Floats:
         """From (..., K, R) values of cells to (..., R, n) values of rows."""

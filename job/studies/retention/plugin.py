@@ -21,11 +21,13 @@ class PlugIn:
         self.dimension = len(moments.sums) - len(nuisance)
         """s, the number of parameters of interest"""
         log_ratio = np.log(self.axes.spectrum).sum(axis=1)
+        self.lost_nuisance = np.zeros_like(self.axes.nullity)
         if self.nuisance_axes:
             log_ratio -= np.log(self.nuisance_axes.spectrum).sum(axis=1)
+            self.lost_nuisance = self.nuisance_axes.nullity
         self.base: Floats = np.exp(np.minimum(log_ratio, 0) / self.dimension)
         """The value that each ρ multiplies. Unlike the estimate, it is never 0."""
-        self.singular: Flags = self.axes.singular_scores | (self.axes.nullity > 0)
+        self.singular: Flags = self.axes.singular_scores | (self.axes.nullity > self.lost_nuisance)
         self.estimate: Floats = np.where(self.singular, 0.0, self.base)
 
     def effects(self, block: Block, *, delete: bool) -> tuple[Floats, Deletion | None]:

@@ -29,6 +29,6 @@ def rank_tests(sums: Floats, spread: Floats) -> RankTests:
     if cells >= d:
         scale = np.divide(1, np.sqrt(spread), out=np.zeros_like(spread), where=heard)
         # With the weakest axis last, R's corner is the length of its residual on the others.
-        corner = np.linalg.qr((sums[:, ::-1] * scale[:, None]).mT, mode="r")[:, -1, -1]
-        statistic = np.where(freedom > 0, corner**2, 0.0)
+        triangle = np.asarray(np.linalg.qr((sums[:, ::-1] * scale[:, None]).mT, mode="r"))
+        statistic = np.where(freedom > 0, triangle[:, -1, -1] ** 2, 0.0)
     return RankTests(statistic, freedom, chdtrc(np.maximum(freedom, 1), statistic))

@@ -9,6 +9,7 @@ class Status(StrEnum):
     SINGULAR_SCORES = "singular_scores"
     TOO_FEW_CELLS = "too_few_cells"
     SINGULAR_INFORMATION = "singular_information"
+    SINGULAR_NUISANCE = "singular_nuisance"
     NO_LOSS = "no_loss"
     HINGES_ON_ONE_ROW = "hinges_on_one_row"
     ZERO_VARIANCE = "zero_variance"
@@ -27,6 +28,8 @@ _MEANINGS = {
     "the reference law, the true retention is then 0 and a positive estimate is noise. Use more cells.",
     Status.SINGULAR_INFORMATION: "The cell means miss some direction of the scores entirely, so the "
     "estimate is exactly 0. Choose cells that vary in that direction.",
+    Status.SINGULAR_NUISANCE: "The cell means miss some direction of the nuisance scores entirely. The "
+    "estimate jumps under the least change to them, so it has no error bar.",
     Status.NO_LOSS: "Every row equals its cell's mean. This sample shows no loss, and cannot tell how much "
     "a rarer kind of row would bring.",
     Status.HINGES_ON_ONE_ROW: "Without one of the rows the estimate is 1 or undefined, so the sample cannot "
