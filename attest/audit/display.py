@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from attest.audit.verify import Verification
 from attest.bundle.results import Outcome
-from attest.console import moment, say, say_table
+from attest.console import say, say_table
+from attest.times import show_time
 
 if TYPE_CHECKING:
     from attest.audit.audit import Audit
@@ -22,7 +23,7 @@ VERDICTS = {
 def show_checks(verification: Verification) -> None:
     say(f"repository     {verification.repository}, branch {verification.branch}")
     say(f"authorization  {verification.authorization}")
-    say(f"pulse          {moment(verification.pulse_time)}")
+    say(f"pulse          {show_time(verification.pulse_time)}")
     say(f"image          {verification.image or 'none: the process runner'}")
     say(f"signer         {verification.signer}")
     if verification.earlier_attempts:

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from attest.audit.replay import Rerun, rerun
 from attest.custody.commits import Registration, is_authorization, verify_registration
+from attest.custody.history import WINDOW
 from attest.custody.pulse import VerifiedPulse, unknown_signers, verify_pulse
 from attest.custody.pushes import confirm_online, parse_history
 from attest.custody.seed import derive_seeds
@@ -72,7 +73,7 @@ def _fetch_objects(request: _Request) -> Objects:
 def _history_problem(endpoints: Endpoints, registration: Registration, pulse: VerifiedPulse) -> str | None:
     chain = registration.chain
     try:
-        live = parse_history(fetch_history(endpoints, chain.repository, chain.branch))
+        live = parse_history(fetch_history(endpoints, chain.repository, chain.branch, pulse.time - WINDOW))
         confirm_online(live, chain, pulse.time, registration.authorization.delay)
     except SealrunError as error:
         return error.headline()

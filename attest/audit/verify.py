@@ -11,10 +11,10 @@ from cryptography import x509
 from attest.bundle.opened import Bundle
 from attest.bundle.run import StudyReceipt
 from attest.bundle.signature import fingerprint, parse_signer
-from attest.console import moment
 from attest.custody.pulse import unknown_signers
 from attest.custody.timestamp import verify_timestamp
 from attest.records import Record
+from attest.times import show_time
 from bootstrap import names
 from bootstrap.errors import CannotTell, CheckFailed
 
@@ -158,7 +158,7 @@ def _timestamp(bundle: Bundle, trust: Trust) -> Check:
     time = bundle.contents.timestamp
     if time is None:
         return Check(check="timestamp", standing=Standing.NOT_CHECKED, claim="the bundle has no timestamp")
-    claim = f"the authorization commit existed at {moment(time)}"
+    claim = f"the authorization commit existed at {show_time(time)}"
     if not trust.timestamp_roots:
         return Check(
             check="timestamp", standing=Standing.RECORDED, claim=f"{claim}; --timestamp-root proves it"
@@ -169,6 +169,6 @@ def _timestamp(bundle: Bundle, trust: Trust) -> Check:
         >= bundle.contents.custody.pulse.time
     ):
         raise CheckFailed(
-            "timestamp", f"the authorization was timestamped at {moment(time)}, not before the pulse"
+            "timestamp", f"the authorization was timestamped at {show_time(time)}, not before the pulse"
         )
     return Check(check="timestamp", standing=Standing.PROVED, claim=f"{claim}, before the pulse")

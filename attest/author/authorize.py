@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from attest.author.clone import Clone
 from attest.author.preflight import Preflight, preflight
-from attest.console import moment, note
+from attest.console import note
 from attest.custody.authorization import MAXIMUM_DELAY, MINIMUM_DELAY, Authorization
 from attest.custody.commits import FrozenSource, verify_registration, verify_source
 from attest.custody.pushes import History, check_authorizable, find_push, parse_history, window_left
@@ -16,6 +16,7 @@ from attest.sources.beacon import plan_pulse
 from attest.sources.endpoints import Endpoints
 from attest.sources.github import fetch_history
 from attest.sources.timestamps import request_timestamp
+from attest.times import show_time
 from bootstrap import names
 from bootstrap.errors import BadInput, CannotTell, CheckFailed
 from bootstrap.repository import write_whole
@@ -61,9 +62,9 @@ def authorize(
         write_whole(repository.timestamp(commit), _timestamp(endpoints, objects.read("commit", commit)))
 
     note(f"  The authorization commit {commit[:12]} binds the source {frozen.commit[:12]} to:")
-    note(f"    {pulse.target.beacon} pulse {pulse.target.index}, due {moment(pulse.due)}")
+    note(f"    {pulse.target.beacon} pulse {pulse.target.index}, due {show_time(pulse.due)}")
     note(f"    the runtime receipt {receipt_sha256[:12]}")
-    note(f"  Push nothing else to {protocol.branch} until then, and run before {moment(deadline)}.")
+    note(f"  Push nothing else to {protocol.branch} until then, and run before {show_time(deadline)}.")
     clone.confirm(f"Push it to {protocol.repository}? This is the one attempt.")
     if _fresh_history(endpoints, frozen).server_time > now + TIME_TO_ANSWER:
         raise CannotTell(
@@ -134,8 +135,8 @@ def _check_window(history: History, frozen: FrozenSource, due: datetime) -> date
         raise CheckFailed(
             "C5",
             "the anchor is too close to leaving GitHub's window of events",
-            expected=f"room until {moment(due + TIME_TO_RUN)}, and for {EVENTS_TO_SPARE} more events",
-            found=f"room until {moment(window.expires_at)}, and for {window.events_left} more events",
+            expected=f"room until {show_time(due + TIME_TO_RUN)}, and for {EVENTS_TO_SPARE} more events",
+            found=f"room until {show_time(window.expires_at)}, and for {window.events_left} more events",
             advice="Nothing is spent. Run `make freeze` again, which takes a newer anchor.",
         )
     return window.expires_at

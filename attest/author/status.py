@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from attest.console import moment
-from attest.custody.authorization import START_AGAIN
+from attest.custody.branch import START_AGAIN
 from attest.custody.commits import (
     FrozenSource,
     Registration,
@@ -20,11 +19,11 @@ from attest.custody.pushes import (
     parse_history,
     window_left,
 )
-from attest.custody.replies import show_span
 from attest.protocol import Protocol, read_protocol
 from attest.sources.beacon import pulse_due
 from attest.sources.endpoints import Endpoints
 from attest.sources.github import fetch_history
+from attest.times import show_span, show_time
 from bootstrap import names
 from bootstrap.errors import BadInput, CheckFailed, TooEarly
 from bootstrap.key import key_path
@@ -95,7 +94,7 @@ def _authorized(repository: Repository, registration: Registration) -> Iterator[
     waiting = due > history.server_time
     yield (
         "pulse",
-        f"{pulse}, due {moment(due)}, in {show_span(due - history.server_time)}"
+        f"{pulse}, due {show_time(due)}, in {show_span(due - history.server_time)}"
         if waiting
         else f"{pulse} is due",
     )
@@ -118,7 +117,7 @@ def _deadline(history: History, protocol: Protocol, anchor: str) -> Iterator[Lin
         window = window_left(history, find_push(history, protocol.repository, protocol.branch, anchor))
         yield (
             "run before",
-            f"{moment(window.expires_at)}, and within {window.events_left} more events, stars included",
+            f"{show_time(window.expires_at)}, and within {window.events_left} more events, stars included",
         )
 
 

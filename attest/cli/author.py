@@ -11,7 +11,8 @@ import typer
 from typer import Argument, Option
 
 from attest.cli.options import BundlePath, Key, Workers
-from attest.console import moment, note, say
+from attest.console import note, say
+from attest.times import show_time
 from bootstrap.errors import BadInput, CannotTell
 
 if TYPE_CHECKING:
@@ -95,7 +96,7 @@ def authorize(
     from attest.author.authorize import authorize
 
     commit, due = authorize(_clone(yes, key, workers), timedelta(hours=delay_hours), timestamp=timestamp)
-    say(f"Authorized at {commit}. Next, from {moment(due)}: make official-run")
+    say(f"Authorized at {commit}. Next, from {show_time(due)}: make official-run")
 
 
 def status() -> None:

@@ -5,18 +5,18 @@ from typing import Literal
 
 from pydantic import Field, StrictInt
 
+from attest.custody.branch import START_AGAIN
+from attest.custody.history import LATENCY, WINDOW
 from attest.custody.pulse import PulseTarget
 from attest.records import CommitId, Record, Sha256, canonical, parse_record
 from bootstrap import names
 from bootstrap.errors import BadInput, CheckFailed
 
 # GitHub's events can be six hours late, so no shorter history is known to be complete.
-MINIMUM_DELAY = timedelta(hours=6)
+MINIMUM_DELAY = LATENCY
 # By then the anchor has left GitHub's window of events.
-MAXIMUM_DELAY = timedelta(days=30)
+MAXIMUM_DELAY = WINDOW
 MAX_AUTHORIZATION_BYTES = 4096
-
-START_AGAIN = "This attempt cannot be mended. Start another with `make freeze`; it will list this one."
 
 
 class Authorization(Record):

@@ -13,11 +13,11 @@ from attest.custody.history import (
     History,
     Move,
 )
-from attest.custody.replies import show_time
+from attest.times import show_time
 from bootstrap.errors import CheckFailed, SealrunError, TooEarly
 
 POLL_SECONDS = 60
-START_AGAIN = "Push a new commit on its own, and start again with that as the anchor."
+START_AGAIN = "Push a new commit on its own as the anchor, and start again with `make freeze`."
 
 _ROUNDING = timedelta(seconds=1)
 # The window's limits are upper bounds: GitHub promises no exact edge, and its pages can be short.

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from attest.custody.authorization import START_AGAIN, Authorization, verify_authorization
+from attest.custody.authorization import Authorization, verify_authorization
+from attest.custody.branch import START_AGAIN
 from attest.custody.pushes import Chain
 from attest.protocol import Protocol, protocol_in
 from bootstrap import names

@@ -12,8 +12,9 @@ from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from pydantic import ConfigDict, Field, StringConstraints, model_validator
 from pydantic.alias_generators import to_camel
 
-from attest.custody.replies import Hex, Hex512, Reply, TimeText, parse_time, show_time
+from attest.custody.replies import Hex, Hex512, Reply, TimeText, parse_time
 from attest.records import parse_record
+from attest.times import show_time
 from bootstrap.errors import BadInput, CheckFailed
 
 # SHA-512 of the DER of each certificate that is known to have signed NIST's pulses, oldest first.

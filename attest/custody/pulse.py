@@ -8,8 +8,9 @@ from cryptography import x509
 from pydantic import Field, StrictInt, StrictStr, StringConstraints
 
 from attest.custody import drand, nist
-from attest.custody.replies import Files, Hex256, Hex512, show_span, show_time, stored, unreadable_fails
+from attest.custody.replies import Files, Hex256, Hex512, stored, unreadable_fails
 from attest.records import Record
+from attest.times import show_span, show_time
 from bootstrap.errors import CheckFailed
 
 PULSE_FILE = "pulse.json"

@@ -21,8 +21,9 @@ from attest.custody.history import (
     parse_history,
 )
 from attest.custody.pulse import check_lead
-from attest.custody.replies import show_span, show_time, unreadable_fails
+from attest.custody.replies import unreadable_fails
 from attest.records import CommitId, Record, Sha256, canonical, sha256
+from attest.times import show_span, show_time
 from bootstrap.errors import CannotTell, CheckFailed, TooEarly
 
 __all__ = [

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
@@ -52,14 +52,3 @@ def unreadable_fails(check: str) -> Iterator[None]:
         yield
     except BadInput as error:
         raise CheckFailed(check, error.problem, advice="Use the replies exactly as they came.") from error
-
-
-def show_time(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
-
-
-def show_span(span: timedelta) -> str:
-    minutes, seconds = divmod(round(abs(span.total_seconds())), 60)
-    hours, minutes = divmod(minutes, 60)
-    parts = [f"{count} {unit}" for count, unit in ((hours, "h"), (minutes, "min"), (seconds, "s")) if count]
-    return " ".join(parts) or "0 s"

@@ -11,11 +11,12 @@ from attest.author.scaffold import built_in_files
 from attest.bundle.comparison import REPEAT_ADVICE
 from attest.bundle.opened import Bundle, open_bundle
 from attest.bundle.run import Start
-from attest.console import EXTRAS, missing_extra, moment, note
+from attest.console import EXTRAS, missing_extra, note
 from attest.protocol import Protocol, protocol_in, read_protocol
 from attest.records import parse_record
 from attest.rehearsal.ceremony import as_rehearsal, ceremony
 from attest.rehearsal.services import Services
+from attest.times import show_time
 from bootstrap import names
 from bootstrap.errors import BadInput, CheckFailed
 from bootstrap.repository import Repository
@@ -44,7 +45,7 @@ def rehearse(folder: Path, out: Path, runner: str, workers: int | None = None) -
         note("[3/5] Authorize")
         _, due = author.authorize()
         author.await_pulse(due)
-        note(f"[4/5] Official run, with the simulated clock moved on to {moment(services.clock.now())}")
+        note(f"[4/5] Official run, with the simulated clock moved on to {show_time(services.clock.now())}")
         shutil.rmtree(out / names.BUNDLE, ignore_errors=True)
         author.bootstrap("official-run", f"--out={out}")
     note("[5/5] Verify and replay")

@@ -18,10 +18,11 @@ from attest.custody.pulse import (
     check_target,
     verify_pulse,
 )
-from attest.custody.replies import Hex, Reply, show_span, show_time
+from attest.custody.replies import Hex, Reply
 from attest.records import parse_record
 from attest.sources.endpoints import Endpoints
 from attest.sources.http import Response, fetch, garbled_is_unknown
+from attest.times import show_span, show_time
 from bootstrap.errors import BadInput, CannotTell, CheckFailed, TooEarly
 
 STALE_AFTER = timedelta(minutes=10)

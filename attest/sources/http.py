@@ -13,8 +13,8 @@ from urllib.parse import urljoin, urlsplit
 import requests
 from requests.utils import get_environ_proxies
 
-from attest.custody.replies import show_span
 from attest.sources.endpoints import CA_VARIABLE, TOKEN_VARIABLE, Endpoints, without_secrets
+from attest.times import show_span
 from bootstrap.errors import BadInput, CannotTell, TooEarly
 
 SILENCE_SECONDS = 20.0
