@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from attest.console import say, say_table
+from job.cli.power import SchedulerAddress
 from job.cli.retention_options import AsJson, Level, PlotFile, drawing
 
 
@@ -23,6 +24,7 @@ def coverage(
     replicates: Annotated[int | None, typer.Option(help="Samples for each law and size [2000].")] = None,
     level: Level = 0.95,
     workers: Annotated[int | None, typer.Option(min=1, help="Processes [one for each CPU].")] = None,
+    address: SchedulerAddress = None,
     details: Annotated[
         bool, typer.Option("--details", help="Print every table, not only the first.")
     ] = False,
@@ -31,6 +33,7 @@ def coverage(
 ) -> None:
     """Measure how often each interval covers the true retention of seven known laws."""
     from attest.records import validate
+    from job.cluster.client import on_cluster
     from job.execution import on_processes, run_study
     from job.pool import available_workers
     from job.studies.retention.study import Coverage, CoveragePlan
@@ -41,7 +44,7 @@ def coverage(
     plan = validate(
         CoveragePlan, {key: value for key, value in given.items() if value is not None}, "the plan"
     )
-    scheduler = on_processes(workers or available_workers())
+    scheduler = on_processes(workers or available_workers()) if address is None else on_cluster(address)
     result = run_study(Coverage(plan, Seed(str(seed))), scheduler, "coverage").result
     findings = result.findings
     if as_json:

@@ -1,7 +1,6 @@
 """`job retention estimate`."""
 
 import json
-from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -21,11 +20,6 @@ from job.cli.retention_options import (
 )
 
 
-class LabelCase(StrEnum):
-    KEEP = "keep"
-    IGNORE = "ignore"
-
-
 def estimate(
     table: Table,
     label: Annotated[str, typer.Option(metavar="COL", help="The column that gives each row's cell.")],
@@ -36,8 +30,9 @@ def estimate(
     ] = None,
     interval: Interval = IntervalName.ROBUST,
     level: Level = 0.95,
-    label_case: Annotated[
-        LabelCase | None, typer.Option(help="What to do with labels that differ only in letter case.")
+    merge_similar: Annotated[
+        bool | None,
+        typer.Option("--merge-similar/--keep-similar", help="Whether labels such as a and A are one cell."),
     ] = None,
     encoding: Encoding = "utf-8",
     as_json: AsJson = False,
@@ -57,7 +52,7 @@ def estimate(
     source = open_table(table, [label, weight, *(scores or [])], encoding)
     profiled = list(dict.fromkeys(at for name in nuisance or [] for at in find(source, name)))
     chosen = choose_scores(source, scores or [], [label, weight], also=profiled)
-    rows = rows_from(source, chosen, label=label, weight=weight, label_case=label_case and label_case.value)
+    rows = rows_from(source, chosen, label=label, weight=weight, merge_similar=merge_similar)
     positions = [chosen.index(at) for at in profiled]
     result = estimate_rows(rows, nuisance=positions, level=level, interval=interval.value)
     if as_json:

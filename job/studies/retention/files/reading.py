@@ -14,7 +14,7 @@ from job.studies.retention.files.delimited import Delimited
 from job.studies.retention.files.npz import Npz
 from job.studies.retention.files.parquet import Parquet
 from job.studies.retention.files.source import Source
-from job.studies.retention.files.values import LabelCase, LabelReader, NumberReader
+from job.studies.retention.files.values import LabelReader, NumberReader
 from job.studies.retention.rows import Chunk, Rows
 
 PARQUET_SUFFIXES = {".parquet", ".parq", ".pq"}
@@ -55,7 +55,7 @@ def rows_from(
     *,
     label: str | None = None,
     weight: str | None = None,
-    label_case: LabelCase | None = None,
+    merge_similar: bool | None = None,
 ) -> Rows:
     numeric = [*scores, *([find_one(source, weight)] if weight else [])]
     labelled = [find_one(source, label)] if label else []
@@ -64,7 +64,7 @@ def rows_from(
 
     def chunks() -> Iterator[Chunk]:
         numbers = NumberReader(source)
-        labels = LabelReader(source, source.names[labelled[0]], label_case) if labelled else None
+        labels = LabelReader(source, source.names[labelled[0]], merge_similar) if labelled else None
         with progress(f"reading, pass {next(passes)}", source.size) as advance:
             for batch in source.batches([*numeric, *labelled], advance):
                 if len(rows := batch.numbers):

@@ -1,5 +1,6 @@
 """What each file format provides."""
 
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -54,4 +55,5 @@ class Source(ABC):
 
 
 def folded(name: str) -> str:
-    return name.strip().casefold()
+    """A name without what people vary freely: spacing, letter case and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -2,9 +2,9 @@
 
 import math
 import re
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +13,9 @@ import pyarrow.compute as pc
 from bootstrap.errors import BadInput
 from job.studies.retention.arrays import as_label
 from job.studies.retention.files.delimited import first
-from job.studies.retention.files.source import Column, Source
+from job.studies.retention.files.source import Column, Source, folded
 from job.studies.retention.moments import Floats, Integers
 from job.studies.retention.rows import Label, Labels, missing
-
-LabelCase = Literal["keep", "ignore"]
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null"})
 WHOLE_NUMBER = re.compile(r"([-+]?(?:0|[1-9][0-9]{0,99}))(?:[.,]0+)?")
@@ -95,8 +93,8 @@ class NumberReader:
 class LabelReader:
     """Reads the label column in one pass. Only labels that a person may have typed are tidied."""
 
-    def __init__(self, source: Source, name: str, case: LabelCase | None):
-        self.source, self.name, self.case = source, name, case
+    def __init__(self, source: Source, name: str, merge: bool | None):
+        self.source, self.name, self.merge = source, name, merge
         self._tidied: dict[str, Label] = {}
         self._spellings: dict[str, str] = {}
         self._last: tuple[int, Label] | None = None
@@ -128,12 +126,13 @@ class LabelReader:
         if not isinstance(value, str):
             return None if isinstance(value, float) and not math.isfinite(value) else as_label(value)
         if value not in self._tidied:
-            if (label := self._tidy(value.strip()) if self.source.typed_by_hand else value or None) is None:
+            if (label := self._tidy(value) if self.source.typed_by_hand else value or None) is None:
                 return None
             self._tidied[value] = label
         return self._tidied[value]
 
-    def _tidy(self, text: str) -> Label | None:
+    def _tidy(self, given: str) -> Label | None:
+        text = " ".join(unicodedata.normalize("NFC", given).replace("\0", "").split())
         if len(text) > 1 and text[0] == text[-1] == '"':  # quoted after a space, which the reader keeps
             text = text[1:-1]
         if text.casefold() in MISSING:
@@ -142,13 +141,21 @@ class LabelReader:
             return int(whole[1])
         if SCIENTIFIC.fullmatch(text):
             return as_label(float(text))
-        earlier = self._spellings.setdefault(text.casefold(), text)
-        if earlier != text and self.case is None:
-            raise BadInput(
-                f"the labels {earlier!r} and {text!r} in column {self.name!r} differ only in letter case",
-                advice="Add --label-case ignore if they are one cell, or --label-case keep if they are two.",
-            )
-        return earlier if self.case == "ignore" else text
+        earlier = self._spellings.setdefault(folded(text).removesuffix("."), text)
+        if earlier == text or self.merge is False:
+            return text
+        if self.merge or _is_one_word(earlier, text):
+            return earlier
+        raise BadInput(
+            f"the labels {earlier!r} and {text!r} in column {self.name!r} differ only in case or spelling",
+            advice="Add --merge-similar if they are one cell, or --keep-similar if they are two.",
+        )
+
+
+def _is_one_word(one: str, other: str) -> bool:
+    """Low and LOW are. In codes such as a and A, or Aa and AA, the case may be all that matters."""
+    usual = {one.lower(), one.upper(), one.title(), one.capitalize()}
+    return {one, other} <= usual and re.search(r"[^\W\d_]{3}", one) is not None
 
 
 def _cast(text: Column) -> Column | None:

@@ -105,7 +105,9 @@ class TextWriter:
         # Arrow quotes all text or none, and numbers read from text should stay bare where they can.
         for quoting in ("none", "needed"):
             sink = pa.BufferOutputStream()
-            options = arrow_csv.WriteOptions(False, delimiter=self.delimiter, quoting_style=quoting)
+            options = arrow_csv.WriteOptions(
+                include_header=False, delimiter=self.delimiter, quoting_style=quoting
+            )
             try:
                 arrow_csv.write_csv(safe, sink, options)
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
