@@ -2,28 +2,25 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from attest.cli.options import BundlePath, Json, Key, Workers
+from attest.cli.options import (
+    BundlePath,
+    Json,
+    Key,
+    Online,
+    Rehearsal,
+    Roots,
+    Signers,
+    Witnessed,
+    Workers,
+    read_trust,
+)
 from attest.console import note, say
 from bootstrap.errors import BadInput, CheckFailed, SealrunError
 
-if TYPE_CHECKING:
-    from attest.audit.verify import Trust
-
-Online = Annotated[bool, Option("--online", help="Ask GitHub, and the beacon if its certificate is unknown.")]
-Witnessed = Annotated[
-    str | None, Option(metavar="COMMIT", help="You saw this commit on the branch before the pulse.")
-]
-Rehearsal = Annotated[bool, Option("--rehearsal", help="Accept a rehearsal, as a rehearsal.")]
-Signers = Annotated[
-    list[str] | None, Option("--trust-signer", metavar="HEX", help="Trust this beacon certificate or key.")
-]
-Roots = Annotated[
-    list[Path] | None, Option("--timestamp-root", metavar="PEM", help="Trust this timestamp authority.")
-]
 Stores = Annotated[
     list[Path] | None,
     Option("--inputs", metavar="DIR", help="Another archive, or a folder with the study's data."),
@@ -45,7 +42,7 @@ def verify(
 
     try:
         verification = verify.verify(
-            open_bundle(bundle), _trust(online, witnessed, rehearsal, signers, roots)
+            open_bundle(bundle), read_trust(online, witnessed, rehearsal, signers, roots)
         )
     except SealrunError as error:
         if as_json:
@@ -117,7 +114,9 @@ def audit(
 
     signing_key = unlock(KeyFile.read(key_path(key))) if sign else None
     opened = open_bundle(bundle)
-    outcome = audit.audit(opened, _trust(online, witnessed, rehearsal, signers, roots), stores or [], workers)
+    outcome = audit.audit(
+        opened, read_trust(online, witnessed, rehearsal, signers, roots), stores or [], workers
+    )
     if as_json:
         print(json.dumps({"matches": outcome.replay.matches, **outcome.model_dump(mode="json")}, indent=1))
     else:
@@ -145,21 +144,3 @@ def _recover(repository: str, commit: str, out: Path | None, stores: list[Path],
         say(f"The push history is not confirmed: {recovered.history_problem}")
     else:
         say("GitHub confirms that the authorization was public before its pulse.")
-
-
-def _trust(
-    online: bool, witnessed: str | None, rehearsal: bool, signers: list[str] | None, roots: list[Path] | None
-) -> "Trust":
-    from cryptography import x509
-
-    from attest.audit.verify import Trust
-
-    certificates = []
-    for root in roots or []:
-        try:
-            certificates += x509.load_pem_x509_certificates(root.read_bytes())
-        except ValueError as error:
-            raise BadInput(
-                f"{root} holds no PEM certificate", advice="Name the authority's root certificate."
-            ) from error
-    return Trust(online, witnessed, rehearsal, signers or [], certificates)

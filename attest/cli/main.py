@@ -2,7 +2,7 @@
 
 import typer
 
-from attest.cli import audit, author, beacon, image
+from attest.cli import audit, author, beacon, explain, image
 from attest.console import reporting_errors
 
 app = typer.Typer(
@@ -24,6 +24,8 @@ for command in (
     audit.verify,
     audit.replay,
     audit.audit,
+    explain.report,
+    explain.diff,
     beacon.pulse,
     image.fetch,
     image.image,

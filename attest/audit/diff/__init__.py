@@ -1,0 +1,1 @@
+"""`attest diff`: how two bundles, results, receipts or images differ."""

@@ -1,0 +1,83 @@
+"""Compares two files: by field if both are JSON, and otherwise by the first line or byte that differs."""
+
+from collections.abc import Iterator
+
+from pydantic import JsonValue
+
+from attest.bundle.files import MAX_JSON_BYTES
+from attest.differences import differences
+from attest.records import parse_json
+from bootstrap.errors import BadInput
+
+MAX_VALUES = 2_000_000
+MAX_PATH_TEXT = 256 << 20
+BLOCK = 4096
+BEFORE, AFTER = 30, 40
+
+
+def compare_file(name: str, left: bytes | None, right: bytes | None) -> Iterator[str]:
+    """At least one line, unless the bytes are the same."""
+    if left == right:
+        return
+    if left is None or right is None:
+        yield only_in(name, left)
+        return
+    remark = ""
+    if name.endswith(".json"):
+        try:
+            fields = differences(read_json(left, "A"), read_json(right, "B"))
+        except BadInput as error:
+            remark = f" ({error.problem})"
+        else:
+            if first := next(fields, None):
+                yield f"{name}: {first}"
+                yield from (f"{name}: {field}" for field in fields)
+                return
+            remark = " (the values are the same)"
+    yield f"{name}: {first_difference(left, right)}{remark}"
+
+
+def only_in(name: str, left: object | None) -> str:
+    return f"{name}: only in {'B' if left is None else 'A'}"
+
+
+def read_json(data: bytes, name: str) -> JsonValue:
+    """A document that can be compared field by field in bounded time and memory."""
+    if len(data) > MAX_JSON_BYTES:
+        raise BadInput(f"{name} is over the limit of {MAX_JSON_BYTES >> 20} MiB for JSON")
+    document = parse_json(data, name)
+    pending, values, path_text = [(document, 0)], 0, 0
+    while pending:
+        value, path_length = pending.pop()
+        if isinstance(value, dict | list):
+            values, path_text = values + len(value), path_text + len(value) * path_length
+            if values > MAX_VALUES or path_text > MAX_PATH_TEXT:
+                raise BadInput(f"{name} has over {MAX_VALUES:,} values, or very long keys")
+            members = value.items() if isinstance(value, dict) else (("[0]", item) for item in value)
+            pending += [(item, path_length + len(key) + 1) for key, item in members]
+    return document
+
+
+def member(document: JsonValue, *keys: str) -> JsonValue:
+    """A nested field of a document of any shape, or null."""
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document
+
+
+def first_difference(left: bytes, right: bytes) -> str:
+    at, shared = 0, min(len(left), len(right))
+    for step in (BLOCK, 1):
+        while at + step <= shared and left[at : at + step] == right[at : at + step]:
+            at += step
+    if b"\0" in left[:BLOCK] or b"\0" in right[:BLOCK]:
+        sizes = "" if len(left) == len(right) else f"; {len(left):,} against {len(right):,} bytes"
+        return f"first differs at offset {at:,}{sizes}"
+    start = max(left.rfind(b"\n", 0, at) + 1, at - BEFORE)
+    number = left.count(b"\n", 0, at) + 1
+    excerpts = [b"".join(data[start : at + AFTER].partition(b"\n")[:2]) for data in (left, right)]
+    if all(excerpt.endswith(b"\n") for excerpt in excerpts):
+        excerpts = [excerpt[:-1] for excerpt in excerpts]
+    return f"first differs in line {number:,}: " + " != ".join(
+        repr(excerpt.decode(errors="backslashreplace")) if excerpt else "(nothing)" for excerpt in excerpts
+    )

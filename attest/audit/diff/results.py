@@ -1,0 +1,95 @@
+"""Compares the studies in two folders: their decisions, their evidence, and the rest of their results."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pydantic import JsonValue
+
+from attest.audit.diff.documents import compare_file, member, read_json
+from attest.audit.diff.evidence import compare_evidence
+from attest.audit.diff.topics import Topic
+from attest.bundle.evidence import Layout
+from attest.bundle.files import Files
+from attest.bundle.results import EVIDENCE_FILE, RESULT_FILE
+from attest.differences import differences
+from attest.records import validate
+from bootstrap.errors import BadInput
+
+
+@dataclass(frozen=True)
+class _Study:
+    folder: str
+    """Empty, or ending in a slash."""
+    results: tuple[JsonValue, JsonValue]
+    """Null where the file is absent or is not JSON."""
+
+    def says(self, line: str) -> str:
+        return f"{self.folder.split('/')[-2]}: {line}" if self.folder else line
+
+    def field(self, *keys: str) -> list[JsonValue]:
+        return [member(result, *keys) for result in self.results]
+
+
+def is_study_file(name: str) -> bool:
+    return name.rpartition("/")[2] in (RESULT_FILE, EVIDENCE_FILE)
+
+
+def outcome_topics(left: Files, right: Files) -> list[Topic]:
+    folders = sorted({name[: name.rfind("/") + 1] for name in (*left, *right) if is_study_file(name)})
+    studies = [_Study(folder, (_result(left, folder), _result(right, folder))) for folder in folders]
+    return [
+        Topic("decisions", _decisions(studies)),
+        Topic("seeds and plans", _settings(studies)),
+        Topic("evidence", (line for study in studies for line in _evidence(study, left, right))),
+    ]
+
+
+def compare_files(names: Iterable[str], left: Files, right: Files) -> Iterator[str]:
+    for name in names:
+        yield from compare_file(name, left.get(name), right.get(name))
+
+
+def compare_results(left: Files, right: Files) -> list[Topic]:
+    """Two folders such as `job qfcr --out` and `attest replay --out` write."""
+    others = [name for name in sorted({*left, *right}) if not is_study_file(name)]
+    return [
+        *outcome_topics(left, right),
+        findings_topic(left, right),
+        Topic("other files", compare_files(others, left, right)),
+    ]
+
+
+def findings_topic(left: Files, right: Files) -> Topic:
+    names = sorted(name for name in {*left, *right} if name.rpartition("/")[2] == RESULT_FILE)
+    return Topic("result files", compare_files(names, left, right))
+
+
+def _result(files: Files, folder: str) -> JsonValue:
+    with suppress(BadInput):
+        return read_json(files.get(folder + RESULT_FILE, b""), RESULT_FILE)
+    return None
+
+
+def _decisions(studies: Iterable[_Study]) -> Iterator[str]:
+    for study in studies:
+        left, right = study.field("findings", "decision")
+        for difference in differences({"decision": left}, {"decision": right}):
+            yield study.says(str(difference))
+
+
+def _settings(studies: Iterable[_Study]) -> Iterator[str]:
+    for study in studies:
+        left, right = ({key: member(result, key) for key in ("seed", "plan")} for result in study.results)
+        yield from (study.says(str(difference)) for difference in differences(left, right))
+
+
+def _evidence(study: _Study, left: Files, right: Files) -> Iterable[str]:
+    name = study.folder + EVIDENCE_FILE
+    if name not in left or name not in right:
+        return compare_files([name], left, right)
+    layouts = []
+    for declared in study.field("layout"):
+        with suppress(BadInput):
+            layouts.append(validate(Layout, declared, RESULT_FILE))
+    return map(study.says, compare_evidence(left[name], right[name], layouts))
