@@ -1,14 +1,13 @@
 """Fills the cache with the inputs that a lock names."""
 
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 from attest.console import note, progress
 from bootstrap.errors import BadInput, CannotTell, CheckFailed
 from bootstrap.image.lock import LOCK_PATH, Input, lock_of
-from bootstrap.image.store import cache_folder, cache_store, copy_checked, find, place
+from bootstrap.image.store import cache_store, copy_checked, find, place, scratch_folder
+from bootstrap.image.wheels import is_cpu_build
 
 
 def fetch_inputs(source: Path, stores: Sequence[Path] = ()) -> None:
@@ -17,31 +16,33 @@ def fetch_inputs(source: Path, stores: Sequence[Path] = ()) -> None:
 
 
 def fetch_missing(inputs: Sequence[Input], stores: Sequence[Path] = ()) -> None:
-    missing = [item for item in inputs if not find(item, stores)]
-    if not missing:
+    if all(find(item, stores) for item in inputs):
         return
+    with scratch_folder("download") as folder:
+        # Another process may have fetched them while this one waited.
+        if missing := [item for item in inputs if not find(item, stores)]:
+            size = sum(item.size for item in missing)
+            note(f"Fetching {len(missing)} inputs of the image ({size / 1e6:.0f} MB).")
+            with progress("fetching", size) as advance:
+                for item in _download(missing, python_version(inputs), folder):
+                    add_to_cache(item, folder)
+                    advance(item.size)
+
+
+def _download(inputs: Sequence[Input], python: str, folder: Path) -> Iterator[Input]:
+    """Yield each input once it is in `folder`."""
     from attest.image import registries
 
-    packages = [item for item in missing if item.kind != "wheel"]
-    wheels = [item for item in missing if item.kind == "wheel"]
-    cpu_builds = [item for item in wheels if item.version.endswith("+cpu")]
-    others = [item for item in wheels if item not in cpu_builds]
-    python = python_version(inputs)
-    note(f"Fetching {len(missing)} inputs of the image ({sum(item.size for item in missing) / 1e6:.0f} MB).")
-    with download_folder() as folder, progress("fetching", sum(item.size for item in missing)) as advance:
-
-        def keep(items: Iterable[Input]) -> None:
-            for item in items:
-                add_to_cache(item, folder)
-                advance(item.size)
-
-        for item in packages:
+    for item in inputs:
+        if item.kind != "wheel":
             registries.download_conda(item, folder)
-            keep([item])
-        registries.download_wheels(_pinned(others), python, folder, "--no-deps")
-        keep(others)
-        registries.download_cpu_builds(_pinned(cpu_builds), python, folder)
-        keep(cpu_builds)
+            yield item
+    wheels = [item for item in inputs if item.kind == "wheel" and not is_cpu_build(item.version)]
+    registries.download_wheels(_pinned(wheels), python, folder, "--no-deps")
+    yield from wheels
+    cpu_builds = [item for item in inputs if item.kind == "wheel" and is_cpu_build(item.version)]
+    registries.download_cpu_builds(_pinned(cpu_builds), python, folder)
+    yield from cpu_builds
 
 
 def python_version(inputs: Iterable[Input]) -> str:
@@ -49,13 +50,6 @@ def python_version(inputs: Iterable[Input]) -> str:
         if (item.kind, item.name) == ("conda", "python"):
             return item.version
     raise BadInput(f"{LOCK_PATH} names no Python", advice="Run `attest lock --upgrade`.")
-
-
-@contextmanager
-def download_folder() -> Iterator[Path]:
-    cache_folder().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="download-", dir=cache_folder()) as folder:
-        yield Path(folder)
 
 
 def add_to_cache(item: Input, folder: Path) -> None:

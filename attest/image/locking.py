@@ -7,16 +7,16 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from attest.console import note
-from attest.image.fetch import add_to_cache, download_folder, fetch_missing, python_version
+from attest.image.fetch import add_to_cache, fetch_missing, python_version
 from attest.image.registries import GLIBC_MINOR, conda_channel, download_cpu_builds, download_wheels
 from attest.image.requirements import applies, dependencies, is_met, parse_requirement
 from bootstrap.engine import Engine
 from bootstrap.errors import BadInput, CannotTell
-from bootstrap.image.build import build_image, find_image, workshop
+from bootstrap.image.build import build_image, find_image
 from bootstrap.image.lock import LOCK_PATH, Input, Lock, lock_of, normalized
 from bootstrap.image.recipe import read_recipe
-from bootstrap.image.store import file_sha256
-from bootstrap.image.wheels import BASE_WHEELS
+from bootstrap.image.store import file_sha256, scratch_folder
+from bootstrap.image.wheels import BASE_WHEELS, is_cpu_build, torch_guard
 
 CONDA_SPECS = ("python 3.11.*", "openssl", "libstdcxx", f"sysroot_linux-64 2.{GLIBC_MINOR}.*")
 # Assembly tools, and headers, which nothing in the image reads.
@@ -46,7 +46,7 @@ def update_lock(engine: Engine, source: Path, wheels: Sequence[str], *, upgrade:
     image = previous and find_image(engine, recipe, previous.image_id)
     if not image:
         fetch_missing(inputs)
-        with workshop() as folder:
+        with scratch_folder("build") as folder:
             image = build_image(engine, recipe, folder, (), expected=None)
     lock = Lock(image.identity, recipe.inputs)
     draft = (source / LOCK_PATH).with_suffix(".draft")
@@ -95,9 +95,8 @@ def resolve_wheels(
     versions = {name: item.version for name, item in pins.items()}
     moved = {normalized(needed.name) for needed in wanted if not is_met(needed, versions)}
     constraints = [f"{name}=={version}" for name, version in versions.items() if name not in moved]
-    if not any(normalized(needed.name) == "torch" for needed in wanted):
-        constraints.append("torch<0")  # As a dependency, it would come as a CUDA build.
-    with download_folder() as folder:
+    constraints += torch_guard(map(str, wanted))
+    with scratch_folder("download") as folder:
         found = _download(wanted, constraints, python, folder)
         chosen = [pins[name] if versions.get(name) == item.version else item for name, item in found.items()]
         for item in set(chosen) & set(found.values()):
@@ -111,7 +110,7 @@ def _download(
     """pip reads markers for the host, so ask again for what only the image needs, and drop the rest."""
     (folder / "constraints.txt").write_text("\n".join(constraints))
     lines = [_without_marker(needed) for needed in wanted]
-    download_cpu_builds([line for line in lines if line.endswith("+cpu")], python, folder)
+    download_cpu_builds(list(filter(is_cpu_build, lines)), python, folder)
     while True:
         try:
             download_wheels(lines, python, folder, f"--find-links={folder}", "--constraint=constraints.txt")

@@ -14,6 +14,7 @@ WHEELS = Path("/wheels")
 LAYER = Path("/out/layer.tar")
 ROOT = Path("/tmp/root")
 PREFIX = Path(sys.prefix)
+SITE = Path(sysconfig.get_path("purelib"))
 SYSROOT = PREFIX / "x86_64-conda-linux-gnu/sysroot"
 
 FROM_CONDA = (
@@ -49,6 +50,8 @@ UNUSED_FROM_WHEELS = (
     "torch/test",
     "**/__pycache__",
 )
+# Large and seldom imported, so Python compiles them when it needs them.
+WITHOUT_BYTECODE = ("networkx", "pygments/lexers", "setuptools", "torch/_inductor", "torch/testing/_internal")
 # Manylinux wheels expect these where the loader looks by default.
 SYSTEM_LIBRARIES = ("libgcc_s.so.1", "libgomp.so.1", "libstdc++.so.6", "libz.so.1")
 # Bytecode can depend on what a process compiled before, so the batches do not depend on the machine.
@@ -88,7 +91,7 @@ def add_c_library() -> None:
 
 def add_wheels() -> None:
     """Unzip them, because an installer would write its own paths and times."""
-    site = inside(sysconfig.get_path("purelib"))
+    site = inside(SITE)
     for wheel in sorted(WHEELS.iterdir()):
         with zipfile.ZipFile(wheel) as archive:
             for member in archive.infolist():
@@ -116,7 +119,8 @@ def compile_batch(sources: list[str]) -> None:
 
 
 def compile_bytecode() -> None:
-    sources = sorted(map(str, ROOT.rglob("*.py")))
+    skipped = tuple(f"{inside(SITE) / name}/" for name in WITHOUT_BYTECODE)
+    sources = sorted(path for path in map(str, ROOT.rglob("*.py")) if not path.startswith(skipped))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         list(pool.map(compile_batch, [sources[start::BATCHES] for start in range(BATCHES)]))
 

@@ -1,15 +1,13 @@
 """Builds the pinned image offline, or reuses the one that the engine holds."""
 
-import fcntl
 import hashlib
 import io
 import json
-import shutil
 import sys
 import tarfile
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +15,7 @@ from bootstrap.engine import Engine, Mount
 from bootstrap.errors import CannotTell, CheckFailed
 from bootstrap.image.lock import LOCK_PATH, lock_of
 from bootstrap.image.recipe import Recipe, read_recipe
-from bootstrap.image.store import cache_folder, copy_checked, file_sha256, find_all
+from bootstrap.image.store import copy_checked, file_sha256, find_all, scratch_folder
 
 BUILDER_SECONDS = 1800
 BUILD_OPTIONS = {"podman": ("--layers=false", "--http-proxy=false"), "docker": ("--no-cache",)}
@@ -39,7 +37,7 @@ def ensure_image(
     recipe = read_recipe(source, lock.inputs)
     if not rebuild and (image := find_image(engine, recipe, lock.image_id)):
         return image
-    with workshop() as folder:
+    with scratch_folder("build") as folder:
         # Another process may have built it while this one waited.
         if not rebuild and (image := find_image(engine, recipe, lock.image_id)):
             return image
@@ -56,21 +54,6 @@ def find_image(engine: Engine, recipe: Recipe, identity: str) -> Image | None:
         return None
     reference, *layers = answer.split()
     return Image(identity, reference) if _digest(_configuration(recipe, layers)) == identity else None
-
-
-@contextmanager
-def workshop() -> Iterator[Path]:
-    """An empty folder on disk, for one build at a time."""
-    folder = cache_folder() / "build"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with folder.with_suffix(".lock").open("w") as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 def build_image(

@@ -13,7 +13,7 @@ from bootstrap.image.lock import Input, source_file
 SCRIPT_PATH = "bootstrap/image/assemble.py"
 
 # No other form is let through: another base, an address, an option or a variable can make an engine fetch.
-_STRING = r'"[^"\\<\x00-\x1f]*"'
+_STRING = r'"(?:(?!["\\<])[ -~])*"'
 _OFFLINE_INSTRUCTION = re.compile(
     rf"FROM scratch|(ADD|COPY) \./[\w*./-]+ /[\w./-]*|ENV( \w+=[\w./:-]*)+|RUN \[{_STRING}(, ?{_STRING})*\]",
     re.ASCII,

@@ -1,10 +1,12 @@
 """Stores of inputs. A store is a folder that holds each input as SHA256/FILE_NAME."""
 
+import fcntl
 import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from bootstrap.errors import CannotTell, CheckFailed
@@ -19,6 +21,21 @@ def cache_folder() -> Path:
 
 def cache_store() -> Path:
     return cache_folder() / "inputs"
+
+
+@contextmanager
+def scratch_folder(name: str) -> Iterator[Path]:
+    """An empty folder on disk, for one process at a time. What a killed process left is cleared."""
+    folder = cache_folder() / name
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with folder.with_suffix(".lock").open("w") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def place(store: Path, item: Input) -> Path:

@@ -23,6 +23,8 @@ BASE_WHEELS = (
 )
 """What the harness itself needs in every image."""
 
+_TORCH = re.compile(r"\s*torch(?![\w.-])", re.IGNORECASE)
+
 
 def torch_index() -> str:
     return os.environ.get("SEALRUN_TORCH_INDEX") or CPU_INDEX
@@ -41,14 +43,19 @@ def protocol_wheels(source: Path) -> list[str]:
     wheels = image.get("wheels", []) if isinstance(image, dict) else None
     if not isinstance(wheels, list) or not all(isinstance(text, str) for text in wheels):
         raise BadInput("[image] wheels in protocol.toml is not a list of text", expected='wheels = ["scipy"]')
-    _require_cpu_torch(wheels)
-    return wheels
-
-
-def _require_cpu_torch(wheels: Iterable[str]) -> None:
     for text in wheels:
-        if re.match(r"\s*torch(?![\w.-])(?!.*\+cpu)", text, re.IGNORECASE):
+        if _TORCH.match(text) and not is_cpu_build(text):
             raise BadInput(
                 f"{text!r} under [image] wheels would be a CUDA build of several gigabytes",
                 advice='Name a CPU build, such as "torch==2.13.0+cpu".',
             )
+    return wheels
+
+
+def is_cpu_build(requirement: str) -> bool:
+    return "+cpu" in requirement.lower()
+
+
+def torch_guard(wheels: Iterable[str]) -> list[str]:
+    """Constraints for pip. Torch that comes only as another package's dependency would be a CUDA build."""
+    return [] if any(map(_TORCH.match, wheels)) else ["torch<0"]

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from numpy._core import _multiarray_umath
+import numpy as np
 
 from attest.custody.receipt import HostPart, Unauthorized
 from job.determinism import first_processor
@@ -47,14 +47,14 @@ def _describe_cache(folder: Path) -> str:
 
 
 def _dispatch(libraries: Iterable[str]) -> dict[str, str]:
-    targets = [*_multiarray_umath.__cpu_baseline__, *_multiarray_umath.__cpu_dispatch__]
-    dispatch = {"numpy": " ".join(filter(_multiarray_umath.__cpu_features__.get, targets))}
+    extensions = np.show_config(mode="dicts")["SIMD Extensions"]
+    dispatch = {"numpy": " ".join([*extensions.get("baseline", ()), *extensions.get("found", ())])}
     if torch := sys.modules.get("torch"):
         dispatch["torch"] = torch.backends.cpu.get_cpu_capability()
     for library in sorted(map(Path, libraries)):
         if library.name.startswith("libscipy_openblas"):
             suffix = "64_" if "openblas64_" in library.name else ""
-            core_name = ctypes.CDLL(library)[f"scipy_openblas_get_corename{suffix}"]
+            core_name = ctypes.CDLL(str(library))[f"scipy_openblas_get_corename{suffix}"]
             core_name.restype = ctypes.c_char_p
             dispatch[library.name] = core_name().decode()
     return dispatch

@@ -10,6 +10,7 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
+from elftools.elf.dynamic import DynamicSection, DynamicTag
 from elftools.elf.elffile import ELFFile
 
 _NATIVE = re.compile(r"\.so(\.[0-9]+)*$")
@@ -50,11 +51,19 @@ def _dynamic_section(path: str) -> dict[str, list[str]]:
     section: dict[str, list[str]] = {"DT_NEEDED": [], "DT_SONAME": [], "DT_RPATH": [], "DT_RUNPATH": []}
     # A linker script can be named like a library.
     with Path(path).open("rb") as stream, suppress(ELFError):
-        for segment in ELFFile(stream).iter_segments("PT_DYNAMIC"):
-            for tag in segment.iter_tags():
-                if (kind := tag["d_tag"]) in section:
-                    section[kind].append(getattr(tag, kind.removeprefix("DT_").lower()))
+        for tag in _dynamic_tags(ELFFile(stream)):
+            if (kind := tag["d_tag"]) in section:
+                section[kind].append(getattr(tag, kind.removeprefix("DT_").lower()))
     return section
+
+
+def _dynamic_tags(elf: ELFFile) -> Iterable[DynamicTag]:
+    """Asking for the section by type would parse every other section too, which doubles the time."""
+    for index in reversed(range(elf.num_sections())):
+        with suppress(ELFError):
+            if isinstance(section := elf.get_section(index, ("SHT_DYNAMIC",)), DynamicSection):
+                return section.iter_tags()
+    return ()
 
 
 def _search(name: str, needed_by: str, section: dict[str, list[str]]) -> str | None:
