@@ -2,6 +2,7 @@
 
 import typer
 
+from job.cli.power import power
 from job.cli.qfcr import qfcr
 from job.cli import retention
 
@@ -13,6 +14,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(qfcr)
+app.command()(power)
 
 
 @app.callback()

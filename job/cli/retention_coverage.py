@@ -33,7 +33,6 @@ def coverage(
 ) -> None:
     """Measure how often each interval covers the true retention of seven known laws."""
     from attest.records import validate
-    from job.cluster.client import on_cluster
     from job.execution import on_processes, run_study
     from job.pool import available_workers
     from job.studies.retention.study import Coverage, CoveragePlan
@@ -44,7 +43,11 @@ def coverage(
     plan = validate(
         CoveragePlan, {key: value for key, value in given.items() if value is not None}, "the plan"
     )
-    scheduler = on_processes(workers or available_workers()) if address is None else on_cluster(address)
+    scheduler = on_processes(workers or available_workers())
+    if address is not None:
+        from job.cluster.client import on_cluster
+
+        scheduler = on_cluster(address)
     result = run_study(Coverage(plan, Seed(str(seed))), scheduler, "coverage").result
     findings = result.findings
     if as_json:

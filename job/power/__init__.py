@@ -1,0 +1,1 @@
+"""The odds of each decision, from many throwaway seeds."""
