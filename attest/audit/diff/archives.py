@@ -1,6 +1,7 @@
 """Reads an image from the archive that `podman save` or `docker save` writes, in Docker's or OCI's form."""
 
 import gzip
+import os
 import posixpath
 import tarfile
 from collections.abc import Mapping, Sequence
@@ -86,7 +87,11 @@ class _Archive:
         return read_json(self._read(name), name)
 
     def _read(self, name: str) -> bytes:
-        return self._open(name).read(MAX_JSON_BYTES + 1)
+        file = self._open(name)
+        if file.seek(0, os.SEEK_END) > MAX_JSON_BYTES:
+            raise ValueError(f"{name} is over the limit of {MAX_JSON_BYTES >> 20} MiB for JSON")
+        file.seek(0)
+        return file.read()
 
     def _open(self, name: str) -> IO[bytes]:
         entry = self._members.get(posixpath.normpath(name))

@@ -29,7 +29,7 @@ def show_topics(topics: Iterable[Topic], everything: bool) -> bool:
             continue
         differing.append(title)
         say()
-        say(title.capitalize())
+        say(title[0].upper() + title[1:])
         for line in shown:
             say(f"  {as_line(line)}")
         if left_out := sum(1 for _ in rest):
