@@ -1,6 +1,5 @@
 """`job qfcr`: a development run of the fault-recovery study."""
 
-import gc
 import json
 import tempfile
 import tomllib
@@ -31,17 +30,13 @@ def qfcr(
     parameters = _read_plan(plan)
     _prepare(out, seed, parameters)
 
-    # What torch makes as it loads lives to the end. Searching it for garbage would take a tenth of the run.
-    gc.disable()
     from attest.bundle.results import write_outcome
     from job.execution import on_processes, run_study
-    from job.studies.qfcr.study import FaultRecovery
+    from job.studies.qfcr.startup import load_study
     from job.study import Seed
 
-    gc.freeze()
-    gc.enable()
-
-    outcome = run_study(FaultRecovery(parameters, Seed(seed)), on_processes(workers), "fault recovery")
+    study = load_study(parameters, Seed(seed), workers)
+    outcome = run_study(study, on_processes(workers), "fault recovery")
     findings = outcome.result.findings
     write_outcome(outcome, out)
     summary = findings.summary | {"evidence_sha256": outcome.result.evidence_sha256}

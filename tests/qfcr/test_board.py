@@ -4,14 +4,14 @@ from random import Random
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bootstrap.errors import CheckFailed
 from job.studies.qfcr import board, families
 from job.studies.qfcr.board import SPLITS, STYLES, build_board, read_board, render_board
 from job.studies.qfcr.families import FAMILIES, Family, draw_machine
-from job.studies.qfcr.machine import canonical_form, deep_faults
+from job.studies.qfcr.machine import IDENTITY, Machine, canonical_form, deep_faults
 from job.studies.qfcr.recoding import UNCHANGED, Recoding
 from job.studies.qfcr.rendering import draw_keys, parse, render
 
@@ -25,7 +25,12 @@ def answers_after(machine, state, word):
     return [row[state] for row in machine.observations]
 
 
+# Nearly all drawn machines tell their states apart within two actions. This ring takes up to six.
+RING = Machine(((1, 2, 3, 4, 5, 6, 7, 0), IDENTITY, IDENTITY), ((1, 0, 0, 0, 0, 0, 0, 0), (0,) * 8))
+
+
 @given(machines)
+@example(RING)
 def test_deep_faults_follow_their_definition(machine):
     words = [word for length in range(4) for word in product(range(3), repeat=length)]
     seen = [[answers_after(machine, state, word) for word in words] for state in range(8)]

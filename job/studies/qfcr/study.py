@@ -24,12 +24,20 @@ CASES_IN_A_SHARD = 160
 
 
 class FaultRecovery(Study[RecoveryPlan]):
-    def __init__(self, plan: RecoveryPlan, seed: Seed, inputs: Mapping[str, Path] | None = None):
+    def __init__(
+        self,
+        plan: RecoveryPlan,
+        seed: Seed,
+        inputs: Mapping[str, Path] | None = None,
+        *,
+        board: list[World] | None = None,
+    ):
+        """`board`, if given, is what `build_board` returned for this seed and plan."""
         super().__init__(plan, seed, inputs)
         pin_torch()
         keep_freed_memory()
         self.shard_size = max(1, CASES_IN_A_SHARD // (2 * len(plan.margins)))
-        self.board = build_board(seed.text, plan.worlds)
+        self.board = board or build_board(seed.text, plan.worlds)
         self.faults = [(world, fault) for world in self.board for fault in world.faults]
         self.recodings = {world.id: Recoding.of_world(world.id) for world in self.board if world.faults}
 
