@@ -38,7 +38,8 @@ class Input:
             re.fullmatch(FILE_NAMES[self.kind], self.file, re.ASCII)
             and len(self.file) <= 200
             and re.fullmatch(r"[0-9a-f]{64}", self.sha256)
-            and self.size in range(MAX_INPUT_BYTES)
+            and isinstance(self.size, int)
+            and 0 <= self.size <= MAX_INPUT_BYTES
         ):
             raise ValueError(f"the entry of {self.file!r} is malformed")
 
