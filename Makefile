@@ -69,6 +69,7 @@ lint: .venv/.ready-to-develop ## Check style, types and the direction of imports
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+	.venv/bin/python -m tests.lint_bootstrap
 
 bench: .venv/.ready-to-develop ## Time every feature
 	.venv/bin/python -m benchmarks

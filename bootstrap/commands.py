@@ -62,7 +62,7 @@ def official_run(repository: Repository, source: Source, scratch: Path, options:
         )
     check_outside(key_path(options.key), repository.root)
     key = KeyFile.read(key_path(options.key)).to_bytes()
-    out = (options.out or repository.output(source.commit)).resolve()
+    out = (options.out or repository.output(source.commit)).expanduser().resolve()
     if out.is_relative_to(repository.root) and not any(out.glob("*")):
         # Or the output of an interrupted run would make the tree unclean for the next.
         ignored_folder(out)

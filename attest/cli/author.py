@@ -41,13 +41,17 @@ def rehearse(
 ) -> None:
     """Go through the whole ceremony against a local forge and beacon."""
     from attest.audit import display
+    from attest.audit.report import write_report
+    from attest.audit.verify import Trust, verify
     from attest.rehearsal.rehearse import rehearse
 
     note("Rehearsing against a local forge and beacon. Nothing is pushed to GitHub.")
     bundle = rehearse(Path.cwd(), out.resolve(), runner.value, workers)
+    write_report(bundle, verify(bundle, Trust(rehearsal=True)), out / "report.html")
     display.show_outcomes(bundle.contents.outcomes)
     say()
     say(f"Bundle: {out / bundle.path.name}")
+    say(f"Report: {out / 'report.html'}")
     say(display.REHEARSAL)
 
 

@@ -95,7 +95,7 @@ def ceremony(
             repository.git("commit", "--quiet", "--allow-empty", "-m", message)
             repository.git("push", "--quiet", "origin", protocol.branch)
             services.clock.advance(BETWEEN_PUSHES)
-            repository.git("add", "--all")
+            repository.git("add", "--all", "--force")
         yield Ceremony(services, Clone(repository, lambda question: None, runner=runner, workers=workers))
 
 

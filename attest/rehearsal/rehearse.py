@@ -12,7 +12,7 @@ from attest.bundle.comparison import REPEAT_ADVICE
 from attest.bundle.opened import Bundle, open_bundle
 from attest.bundle.run import Start
 from attest.console import EXTRAS, missing_extra, note
-from attest.protocol import Protocol, protocol_in, read_protocol
+from attest.protocol import Protocol, protocol_in
 from attest.records import parse_record
 from attest.rehearsal.ceremony import as_rehearsal, ceremony
 from attest.rehearsal.services import Services
@@ -59,8 +59,14 @@ def rehearse(folder: Path, out: Path, runner: str, workers: int | None = None) -
 
 def _repository_files(root: Path, out: Path) -> dict[str, bytes]:
     """What `make freeze` would commit, as it stands on disk."""
-    read_protocol(root)
-    listing = Repository(root).text("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    with TemporaryDirectory() as scratch:
+        # A download with no history of its own still has its ignore rules.
+        borrowed = {} if (root / ".git").exists() else {"GIT_DIR": scratch, "GIT_WORK_TREE": str(root)}
+        if borrowed:
+            Repository(Path(scratch)).git("init", "--quiet", "--bare")
+        listing = Repository(root).text(
+            "ls-files", "-z", "--cached", "--others", "--exclude-standard", environment=borrowed
+        )
     paths = [root / name for name in listing.split("\0") if name]
     return {
         path.relative_to(root).as_posix(): os.fsencode(path.readlink())

@@ -10,12 +10,15 @@ import sys
 
 import numpy as np
 import pytest
+from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from attest.audit.verify import Trust, verify
 from attest.bundle.opened import open_bundle
 from attest.bundle.signature import Envelope, signer_pem
 from attest.rehearsal.services import Services
+from attest.sources.timestamps import request_timestamp
 from bootstrap.errors import CannotTell, CheckFailed, SealrunError
 from tests.support import bundles
 from tests.support.author import attest
@@ -34,7 +37,7 @@ def failure(bundle):
 def edit_statement(bundle, change):
     statement = json.loads(Envelope.parse((bundle / MANIFEST).read_bytes(), MANIFEST).payload)
     change(statement)
-    key = bundles._keys[json.loads((bundle / "start.json").read_text())["commit"]]
+    key = bundles.key_of(bundle)
     (bundle / MANIFEST).write_bytes(Envelope.sign(json.dumps(statement).encode(), key).to_bytes())
 
 
@@ -217,9 +220,21 @@ def test_the_timestamp_is_proved_only_under_a_root_that_the_auditor_trusts(rehea
     assert standing("--timestamp-root", tmp_path / "other.pem") == 1
 
 
-def test_sign_checks_what_it_signs(author):
-    author.register()
-    bundle = author.finish()
+def test_a_timestamp_from_after_the_pulse_proves_nothing(bundle, tmp_path):
+    opened = open_bundle(bundle)
+    with Services(tmp_path, start=opened.contents.custody.pulse.time) as services:
+        commit = opened.origin.objects.read("commit", opened.origin.start.commit)
+        (bundle / "timestamp.tsr").write_bytes(request_timestamp(services.endpoints, commit))
+        roots = x509.load_pem_x509_certificates(services.tsa.root_pem)
+    resign(bundle)
+    with pytest.raises(CheckFailed, match="not before the pulse"):
+        verify(open_bundle(bundle), Trust(rehearsal=True, timestamp_roots=roots))
+
+
+def test_sign_checks_what_it_signs(bundle, tmp_path, monkeypatch):
+    key = bundles.key_of(bundle).private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    (tmp_path / "key.pem").write_bytes(key)
+    monkeypatch.setenv("SEALRUN_KEY", str(tmp_path / "key.pem"))
     signed = (bundle / MANIFEST).read_bytes()
     assert "signed already" in attest("sign", bundle).stderr
     (bundle / MANIFEST).unlink()

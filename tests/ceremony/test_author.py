@@ -200,7 +200,9 @@ def test_inputs_are_pinned_at_the_freeze_and_archived(tmp_path):
         compute='draws += float(self.inputs["offset"].read_text())',
         extra='[studies.coins.inputs.offset]\npath = "data/offset.txt"',
     )
-    with new_author(tmp_path, files | {".gitignore": b"/data/\n", "data/offset.txt": b"10"}) as author:
+    with new_author(tmp_path, files | {".gitignore": b"/data/\n"}) as author:
+        (author.root / "data").mkdir()
+        (author.root / "data/offset.txt").write_text("10")
         author.steps.freeze()
         author.authorize()
         author.await_pulse()

@@ -14,6 +14,7 @@ from tests.support.author import attest, new_author
 from tests.support.study import study_files
 
 HOUR = timedelta(hours=1)
+STRAY_MODULE = "import sys; sys.modules['job.stray'] = np"
 
 
 def assert_fails(author, check, *options, for_good=True):
@@ -168,6 +169,7 @@ def test_a_spoiled_attempt_leaves_only_a_signed_record(author, slip, check, befo
     ("change", "check", "message"),
     [
         ({"compute": "import late_module"}, "C12", "late_module.py"),
+        ({"imports": STRAY_MODULE}, "C12", "not loaded from the commit"),
         ({"compute": "import markupsafe"}, "C11", "markupsafe/_speedups"),
         ({"compute": "open(__file__, 'a').write('#')"}, "C12", "study.py is not the committed file"),
         ({"compute": "__import__('os').environ['MKL_VERBOSE'] = '1'"}, "C11", "MKL_VERBOSE"),

@@ -4,6 +4,7 @@ import pytest
 
 from attest.author.scaffold import create_repository
 from attest.bundle.opened import open_bundle
+from bootstrap.objects import write_files
 from tests.support.author import attest
 from tests.support.study import study_files
 
@@ -28,12 +29,13 @@ def test_a_rehearsal_on_nist_reads_ignored_inputs_and_replaces_only_a_rehearsal(
         compute='draws += float(self.inputs["offset"].read_text())',
         extra='[studies.coins.inputs.offset]\npath = "data/offset.txt"',
     )
-    root = create_repository(
-        tmp_path / "study", files | {".gitignore": b"/data/\n", "data/offset.txt": b"10"}
-    ).root
+    root = tmp_path / "a download with no history"
+    write_files(files | {".gitignore": b"/data/\n", "data/offset.txt": b"10"}, root)
     done = attest("rehearse", "--out", bundle.parent, cwd=root / "data")
     assert done.returncode == 0, done.stderr
-    assert open_bundle(bundle).contents.outcomes["coins"].evidence["draw"].min() > 10
+    opened = open_bundle(bundle)
+    assert opened.contents.outcomes["coins"].evidence["draw"].min() > 10
+    assert "data/offset.txt" not in opened.origin.objects.entries(opened.origin.start.commit)
 
     start = bundle / "start.json"
     start.write_text(start.read_text().replace('"rehearsal": true', '"rehearsal": false'))

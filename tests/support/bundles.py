@@ -22,12 +22,16 @@ def keep_key(author):
     _keys[author.authorization] = unlock(KeyFile.read(author.key))
 
 
+def key_of(bundle):
+    return _keys[json.loads((bundle / "start.json").read_bytes())["commit"]]
+
+
 def resign(bundle, key=None):
     """Sign whatever is in the folder now, with none of the signing stage's checks."""
     files = read_folder(bundle)
     origin = Origin.read(files)
     payload = manifest._provenance(manifest._digests(files), origin)
-    envelope = Envelope.sign(payload, key or _keys[origin.start.commit])
+    envelope = Envelope.sign(payload, key or key_of(bundle))
     (bundle / "manifest.sigstore.json").write_bytes(envelope.to_bytes())
 
 
