@@ -71,7 +71,9 @@ def test_a_flipped_bit_is_named_although_the_checksum_fails(rehearsal_bundle, bu
     data[data.index(np.load(io.BytesIO(data))["draw"][1].tobytes())] ^= 1
     (bundle / EVIDENCE).write_bytes(data)
     (bundle / RESULT).write_text("not JSON")
-    assert "draw first differs at coin=b" in diff(rehearsal_bundle, bundle).text
+    topics = diff(rehearsal_bundle, bundle).topics
+    assert "draw first differs at coin=b" in topics["Evidence"][0]
+    assert topics["Decisions"] == ["coins: result.json cannot be read in B"]
 
 
 @pytest.mark.parametrize(
@@ -81,7 +83,8 @@ def test_a_flipped_bit_is_named_although_the_checksum_fails(rehearsal_bundle, bu
         ({"draw": np.full(4, np.nan)}, "against nan"),
         ({"draw": np.array([None] * 4)}, "B cannot be read"),
         ({"bonus": np.zeros(4)}, "bonus: only in B"),
-        ({"axis.coin": np.array(list("abdc"))}, "axis.coin: the labels differ"),
+        ({"axis.coin": np.array(list("abdc"))}, "label 3 is the first to differ: 'c' != 'd'"),
+        ({"axis.coin": np.array(list("abc"))}, "axis.coin: 4 labels != 3 labels"),
     ],
 )
 def test_doctored_evidence_is_explained(rehearsal_bundle, bundle, diff, changes, said):
@@ -120,7 +123,7 @@ def test_source_differences_are_named_by_path(rehearsal_bundle, bundle, diff, tm
         (root / "job/pool.py").unlink()
 
     change_source(bundle, tmp_path / "source", change)
-    mode, removed, edited, protocol = diff(rehearsal_bundle, bundle).topics["Source"]
+    mode, protocol, edited, removed = diff(rehearsal_bundle, bundle).topics["Source"]
     assert (mode, removed) == ("Makefile: mode 100644 != 100755", "job/pool.py: only in A")
     assert edited.startswith("study.py: first differs in line ")
     assert edited.endswith("0.4)'")

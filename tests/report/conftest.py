@@ -72,7 +72,8 @@ def measure(chromium, tmp_path):
         (tmp_path / "frames.html").write_text(
             f"<!doctype html><meta charset=utf-8>{frames}<output></output><script>onload = () => "
             "document.querySelector('output').textContent = JSON.stringify("
-            f"[...document.querySelectorAll('iframe')].map(frame => ({script})(frame.contentWindow)))</script>",
+            f"[...document.querySelectorAll('iframe')].map(frame => ({script})(frame.contentWindow)))"
+            "</script>",
             encoding="utf-8",
         )
         dom = chromium("--dump-dom", (tmp_path / "frames.html").as_uri())

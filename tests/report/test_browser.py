@@ -5,7 +5,8 @@ from attest.bundle.findings import Table
 from tests.support.shared import unavailable
 
 LOOK = """window => {
-    const document = window.document, box = selector => document.querySelector(selector).getBoundingClientRect();
+    const document = window.document;
+    const box = selector => document.querySelector(selector).getBoundingClientRect();
     const decision = box('.decision').bottom;
     window.scrollTo(0, 1e6);
     return {

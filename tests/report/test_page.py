@@ -18,7 +18,7 @@ MARKUP = '"><script>alert(1)</script><img src=x onerror=alert(2)></style>{{ 7*7 
 
 
 def words(page):
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", page.partition("</head>")[2])).split())
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", page.rpartition("</head>")[2])).split())
 
 
 def tags(page):
@@ -50,7 +50,7 @@ def test_the_page_has_the_results_the_custody_and_the_commands(draw, opened):
     assert f"{result.findings.decision} It authorizes lunch." in text
     assert f"mean draw {result.findings.gates[0].figure:.4g}" in text
     assert "coins in the purse 4 ≥ 1 met" in text
-    assert re.search(r"Anchor pushed .* Source frozen .* Run authorized .* Pulse out, 6 h", text)
+    assert re.search(r"Anchor pushed .* Source frozen .* Run authorized .* Pulse published .*, 6 h", text)
     for value in (result.evidence_sha256, result.seed, opened.origin.start.commit):
         assert value in text
     assert "attest verify path/to/bundle --rehearsal" in text
@@ -60,9 +60,10 @@ def test_the_page_has_the_results_the_custody_and_the_commands(draw, opened):
 
 def test_each_check_stands_under_its_own_standing(draw, opened):
     parts = re.split("<h3>(?:Proved|Only recorded|Not checked)</h3>", draw(plots=[]))[1:]
-    under = dict(zip(["proved", "recorded", "not checked"], map(html.unescape, parts), strict=True))
+    under = dict(zip(["proved", "recorded", "not checked"], map(words, parts), strict=True))
     for check in verify(opened, Trust(rehearsal=True)).checks:
-        assert [standing for standing, part in under.items() if check.claim in part] == [check.standing]
+        claim = check.claim.replace("`", "")
+        assert [standing for standing, part in under.items() if claim in part] == [check.standing]
 
 
 def test_an_undecided_page_says_so_and_why_before_any_decision(draw):
@@ -156,6 +157,18 @@ def test_the_studies_share_the_room_on_the_page(draw, monkeypatch):
 def test_an_odd_plot_is_drawn_or_explained(draw, odd):
     page = draw(plots=[odd], tables=[Table(title="", columns=[], rows=[[], []])])
     assert page.count("<img") + page.count("is not drawn") == 1
+
+
+@pytest.mark.parametrize(
+    ("cells", "texts"),
+    [
+        ([1.0, 2 / 3, None, 7], ["1.0000", "0.6667", "", "7"]),
+        ([0.5, 1e-9], ["0.5", "1e-09"]),
+        ([0.5, 0.0001234], ["0.5", "0.0001234"]),
+    ],
+)
+def test_a_column_lines_up_unless_that_would_hide_a_small_number(cells, texts):
+    assert studies.show_column(cells) == texts
 
 
 @given(*[st.floats(allow_nan=False, allow_infinity=False)] * 2)

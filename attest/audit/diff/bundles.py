@@ -1,20 +1,17 @@
 """Compares two bundles, which need not verify. Every byte of every file falls under some topic."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
-from pydantic import JsonValue
-
-from attest.audit.diff.documents import member, read_json
+from attest.audit.diff.documents import member, read_loosely
 from attest.audit.diff.results import compare_files, findings_topic, is_study_file, outcome_topics
 from attest.audit.diff.source import compare_source
 from attest.audit.diff.topics import Topic, in_brief
 from attest.bundle.files import Files
 from attest.differences import differences
 from bootstrap import names
-from bootstrap.errors import BadInput
 
 RECEIPTS = (names.RECEIPT_BEFORE, names.RECEIPT_AFTER)
+RECEIPT_LISTS = ("image.files", "image.loaded", "image.link_maps")
 # No two ceremonies share these, so they come last, with a line for each.
 CUSTODY_FILES = (
     names.START,
@@ -44,21 +41,18 @@ def compare_bundles(left: Files, right: Files, everything: bool) -> list[Topic]:
 
 
 def _image(left: Files, right: Files, everything: bool) -> Iterator[str]:
-    yield from map(str, differences({"ID": _image_id(left)}, {"ID": _image_id(right)}))
+    a, b = (member(read_loosely(files, names.START), "image") for files in (left, right))
+    yield from map(str, differences({"ID": a}, {"ID": b}))
     yield from _each_file([names.BILL_OF_MATERIALS], left, right, everything)
 
 
-def _image_id(files: Files) -> JsonValue:
-    with suppress(BadInput):
-        return member(read_json(files.get(names.START, b""), names.START), "image")
-    return None
-
-
-def _receipts(left: Files, right: Files) -> Iterator[str]:
+def _receipts(left: Files, right: Files) -> list[str]:
     repeats = all(
         files.get(names.RECEIPT_BEFORE) == files.get(names.RECEIPT_AFTER) for files in (left, right)
     )
-    return compare_files(RECEIPTS[:1] if repeats else RECEIPTS, left, right)
+    lines = compare_files(RECEIPTS[:1] if repeats else RECEIPTS, left, right)
+    # Thousands of files must not hide a version or the processor.
+    return sorted(lines, key=lambda line: any(part in line for part in RECEIPT_LISTS))
 
 
 def _each_file(paths: Sequence[str], left: Files, right: Files, everything: bool) -> Iterator[str]:

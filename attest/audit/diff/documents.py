@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
-from attest.bundle.files import MAX_JSON_BYTES
+from attest.bundle.files import MAX_JSON_BYTES, Files
 from attest.differences import differences
 from attest.records import parse_json
 from bootstrap.errors import BadInput
@@ -58,6 +58,14 @@ def read_json(data: bytes, name: str) -> JsonValue:
     return document
 
 
+def read_loosely(files: Files, name: str) -> JsonValue:
+    """Null for a file that is absent or unreadable, which `compare_file` explains."""
+    try:
+        return read_json(files.get(name, b""), name)
+    except BadInput:
+        return None
+
+
 def member(document: JsonValue, *keys: str) -> JsonValue:
     """A nested field of a document of any shape, or null."""
     for key in keys:
@@ -76,8 +84,8 @@ def first_difference(left: bytes, right: bytes) -> str:
     start = max(left.rfind(b"\n", 0, at) + 1, at - BEFORE)
     number = left.count(b"\n", 0, at) + 1
     excerpts = [b"".join(data[start : at + AFTER].partition(b"\n")[:2]) for data in (left, right)]
-    if all(excerpt.endswith(b"\n") for excerpt in excerpts):
-        excerpts = [excerpt[:-1] for excerpt in excerpts]
+    if excerpts[0].removesuffix(b"\n") != excerpts[1].removesuffix(b"\n"):
+        excerpts = [excerpt.removesuffix(b"\n") or excerpt for excerpt in excerpts]
     return f"first differs in line {number:,}: " + " != ".join(
         repr(excerpt.decode(errors="backslashreplace")) if excerpt else "(nothing)" for excerpt in excerpts
     )

@@ -33,10 +33,20 @@ def _compare(
             yield only_in(name, left.get(name))
             continue
         a, b = left[name], right[name]
-        if (a.dtype, a.shape) != (b.dtype, b.shape):
+        if a.dtype.kind == b.dtype.kind == "U" and a.ndim == b.ndim == 1:
+            yield from _first_label(name, a, b)
+        elif (a.dtype, a.shape) != (b.dtype, b.shape):
             yield f"{name}: {a.dtype} {a.shape} != {b.dtype} {b.shape}"
         elif a.tobytes() != b.tobytes():
             yield from _first_record(name, a, b, layouts)
+
+
+def _first_label(name: str, left: Array, right: Array) -> Iterator[str]:
+    if len(left) != len(right):
+        yield f"{name}: {len(left):,} labels != {len(right):,} labels"
+    shared = min(len(left), len(right))
+    for at in np.flatnonzero(left[:shared] != right[:shared])[:1]:
+        yield f"{name}: label {at + 1:,} is the first to differ: {left[at].item()!r} != {right[at].item()!r}"
 
 
 def _first_record(name: str, left: Array, right: Array, layouts: Sequence[Layout]) -> list[str]:
@@ -46,7 +56,7 @@ def _first_record(name: str, left: Array, right: Array, layouts: Sequence[Layout
             alone = layout.model_copy(update={"measures": {name: measure}})
             with np.errstate(invalid="ignore"):
                 return list(compare_arrays(alone, {name: left}, {name: right}))
-    return [f"{name}: the {'labels' if name.startswith(AXIS_PREFIX) else 'values'} differ"]
+    return [f"{name}: the values differ, and fit no declared layout"]
 
 
 def _salvage(data: bytes, side: str) -> dict[str, Array]:

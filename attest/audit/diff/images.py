@@ -12,6 +12,7 @@ from attest.audit.diff.archives import SavedImage, read_archive
 from attest.audit.diff.documents import member, only_in
 from attest.audit.diff.layers import Node
 from attest.audit.diff.topics import Topic
+from attest.console import note
 from attest.differences import differences
 from bootstrap.engine import ANSWER_SECONDS, Engine, find_engine
 from bootstrap.errors import BadInput, CannotTell
@@ -45,6 +46,7 @@ class HeldImage:
         raise BadInput(problem, advice="Name a bundle, a study's folder, a receipt or an image.")
 
     def read(self) -> SavedImage:
+        note(f"Reading {self.reference[:19]} from {self.engine.name}.")
         # Not the system's temporary folder, which may be held in memory.
         cache_folder().mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix="diff-", dir=cache_folder()) as folder:

@@ -65,7 +65,7 @@ def _compare(a: _Input, b: _Input, everything: bool) -> list[Topic]:
             return compare_receipts(read_receipt(a.path), read_receipt(b.path))
         case Kind.IMAGE:
             first = a.image()
-            return compare_images(first, first if a == b else b.image())
+            return compare_images(first, first if (a.held or a.path) == (b.held or b.path) else b.image())
 
 
 def _identify(name: str) -> _Input:

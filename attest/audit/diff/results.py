@@ -1,12 +1,13 @@
 """Compares the studies in two folders: their decisions, their evidence, and the rest of their results."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Self
 
 from pydantic import JsonValue
 
-from attest.audit.diff.documents import compare_file, member, read_json
+from attest.audit.diff.documents import compare_file, member, only_in, read_loosely
 from attest.audit.diff.evidence import compare_evidence
 from attest.audit.diff.topics import Topic
 from attest.bundle.evidence import Layout
@@ -23,12 +24,22 @@ class _Study:
     """Empty, or ending in a slash."""
     results: tuple[JsonValue, JsonValue]
     """Null where the file is absent or is not JSON."""
+    gap: str
+    """Why two results that differ cannot be compared by field."""
+
+    @classmethod
+    def read(cls, folder: str, left: Files, right: Files) -> Self:
+        name = folder + RESULT_FILE
+        a, b = read_loosely(left, name), read_loosely(right, name)
+        gap = ""
+        if (name in left) != (name in right):
+            gap = only_in(RESULT_FILE, left.get(name))
+        elif None in (a, b) and left.get(name) != right.get(name):
+            gap = f"{RESULT_FILE} cannot be read in {'A' if a is None else 'B'}"
+        return cls(folder, (a, b), gap)
 
     def says(self, line: str) -> str:
         return f"{self.folder.split('/')[-2]}: {line}" if self.folder else line
-
-    def field(self, *keys: str) -> list[JsonValue]:
-        return [member(result, *keys) for result in self.results]
 
 
 def is_study_file(name: str) -> bool:
@@ -37,10 +48,10 @@ def is_study_file(name: str) -> bool:
 
 def outcome_topics(left: Files, right: Files) -> list[Topic]:
     folders = sorted({name[: name.rfind("/") + 1] for name in (*left, *right) if is_study_file(name)})
-    studies = [_Study(folder, (_result(left, folder), _result(right, folder))) for folder in folders]
+    studies = [_Study.read(folder, left, right) for folder in folders]
     return [
-        Topic("decisions", _decisions(studies)),
-        Topic("seeds and plans", _settings(studies)),
+        Topic("decisions", _fields(studies, ("findings", "decision"))),
+        Topic("seeds and plans", _fields(studies, ("seed",), ("plan",))),
         Topic("evidence", (line for study in studies for line in _evidence(study, left, right))),
     ]
 
@@ -65,22 +76,12 @@ def findings_topic(left: Files, right: Files) -> Topic:
     return Topic("result files", compare_files(names, left, right))
 
 
-def _result(files: Files, folder: str) -> JsonValue:
-    with suppress(BadInput):
-        return read_json(files.get(folder + RESULT_FILE, b""), RESULT_FILE)
-    return None
-
-
-def _decisions(studies: Iterable[_Study]) -> Iterator[str]:
+def _fields(studies: Iterable[_Study], *paths: Sequence[str]) -> Iterator[str]:
     for study in studies:
-        left, right = study.field("findings", "decision")
-        for difference in differences({"decision": left}, {"decision": right}):
-            yield study.says(str(difference))
-
-
-def _settings(studies: Iterable[_Study]) -> Iterator[str]:
-    for study in studies:
-        left, right = ({key: member(result, key) for key in ("seed", "plan")} for result in study.results)
+        if study.gap:
+            yield study.says(study.gap)
+            continue
+        left, right = ({path[-1]: member(result, *path) for path in paths} for result in study.results)
         yield from (study.says(str(difference)) for difference in differences(left, right))
 
 
@@ -89,7 +90,7 @@ def _evidence(study: _Study, left: Files, right: Files) -> Iterable[str]:
     if name not in left or name not in right:
         return compare_files([name], left, right)
     layouts = []
-    for declared in study.field("layout"):
+    for result in study.results:
         with suppress(BadInput):
-            layouts.append(validate(Layout, declared, RESULT_FILE))
+            layouts.append(validate(Layout, member(result, "layout"), RESULT_FILE))
     return map(study.says, compare_evidence(left[name], right[name], layouts))

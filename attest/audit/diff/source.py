@@ -8,6 +8,7 @@ from typing import Self
 from attest.audit.diff.documents import compare_file, first_difference, member, only_in, read_json
 from attest.bundle.files import Files
 from attest.differences import differences
+from attest.harness import is_harness
 from attest.protocol import parse_protocol
 from bootstrap import names
 from bootstrap.errors import BadInput
@@ -40,8 +41,9 @@ def compare_source(left: Files, right: Files) -> Iterator[str]:
         yield from _damage("B", b, a)
         return
     paths = {*a.entries, *b.entries} - {names.AUTHORIZATION}
-    # The protocol comes last, because each freeze changes it.
-    for path in sorted(paths, key=lambda path: (path == names.PROTOCOL, path)):
+    lone = a.entries.keys() ^ b.entries.keys()
+    # Edits come first, and among them the study's own: a new release of the harness can fill the screen.
+    for path in sorted(paths, key=lambda path: (path in lone, is_harness(path), path)):
         yield from _compare_path(path, a, b)
 
 

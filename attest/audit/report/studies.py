@@ -16,6 +16,8 @@ from bootstrap.errors import BadInput
 MAX_LISTED = 200
 MAX_ROWS = 1_000
 MAX_COLUMNS = 50
+MAX_CELL_TEXT = 300
+MAX_DECIMALS = 6
 # For a whole page. Each study gets an equal share, so that none can crowd out another.
 MAX_CELLS = 100_000
 MAX_PLOT_EFFORT = 80
@@ -109,8 +111,20 @@ def _tables(tables: Sequence[Table], cells: int) -> list[ShownTable]:
         rows = [row[:width] for row in table.rows[: min(MAX_ROWS, cells // width - 1)]]
         cells -= width * (len(rows) + 1)
         numeric = [all(_is_numeric(row[at]) for row in rows) for at in range(len(columns))]
-        shown.append(ShownTable(table, columns, numeric, [list(map(format_cell, row)) for row in rows]))
+        texts = zip(*map(show_column, zip(*rows, strict=True)), strict=True)
+        shown.append(ShownTable(table, columns, numeric, list(texts)))
     return shown
+
+
+def show_column(cells: Sequence[Cell]) -> list[str]:
+    """Decimal points line up, unless the numbers are too far apart in size for that."""
+    texts = [format_cell(cell) for cell in cells]
+    numbers = {at: cell for at, cell in enumerate(cells) if isinstance(cell, float)}
+    decimals = max((len(texts[at].partition(".")[2]) for at in numbers), default=0)
+    if decimals <= MAX_DECIMALS and not any("e" in texts[at] for at in numbers):
+        for at, number in numbers.items():
+            texts[at] = f"{number:.{decimals}f}"
+    return [text if len(text) <= MAX_CELL_TEXT else f"{text[:MAX_CELL_TEXT]}… (cut short)" for text in texts]
 
 
 def _is_numeric(cell: Cell) -> bool:
@@ -131,7 +145,7 @@ def _plots(plots: Sequence[Plot], effort_left: float) -> list[ShownPlot]:
 def _effort(plot: Plot) -> float:
     """The time and space that drawing takes, in plain plots."""
     marks = sum(len(series.y) + 10 * len(series.lower) for series in plot.series)
-    return 1 + len(plot.series) / 20 + marks / (100 if plot.kind == "bars" else 5_000)
+    return 1 + len(plot.series) / 20 + marks / (100 if plot.kind == "bars" else 2_000)
 
 
 def _draw(plot: Plot) -> ShownPlot:

@@ -39,8 +39,9 @@ def timeline(contents: Contents) -> list[Moment]:
         ),
         Moment(
             pulse.time,
-            f"Pulse out, {show_span(pulse.time - authorization.pushed_at)} later",
-            f"{name}. The seeds follow from it and from the authorization.",
+            "Pulse published",
+            f"{name}, {show_span(pulse.time - authorization.pushed_at)} after the authorization. "
+            "The two together fix every seed.",
             decisive=True,
         ),
         Moment(custody.server_time, "History read", "The run asked the forge what had touched the branch."),
