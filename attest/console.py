@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from bootstrap.errors import BadInput, SealrunError
@@ -37,10 +36,6 @@ def say(text: str = "") -> None:
 
 def note(text: str = "") -> None:
     print(plain(text), file=sys.stderr, flush=True)
-
-
-def moment(time: datetime) -> str:
-    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def format_cell(cell: "Cell") -> str:

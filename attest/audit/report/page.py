@@ -13,9 +13,10 @@ from attest.audit.report.studies import MAX_LISTED, show_studies
 from attest.audit.report.timeline import timeline
 from attest.audit.verify import Standing, Verification
 from attest.bundle.opened import Bundle
-from attest.console import moment, plain
+from attest.console import plain
 from attest.custody.pulse import unknown_signers
 from attest.records import sha256
+from attest.times import show_time
 from bootstrap import names
 from bootstrap.repository import write_whole
 
@@ -36,7 +37,7 @@ def _render(bundle: Bundle, verification: Verification) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["moment"] = moment
+    environment.filters["moment"] = show_time
     # A browser hashes the style with its line ends as \n, which is how `read_text` gives them.
     style = (files(__package__) / "templates/page.css").read_text(encoding="utf-8")
     custody = bundle.contents.custody
