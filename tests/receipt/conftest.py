@@ -1,0 +1,1 @@
+from tests.support.engine import engine, image  # noqa: F401
