@@ -123,7 +123,7 @@ def _lay_out_x(plot: Plot, axes: Axes) -> list[list[float]]:
     numbers = [x for x in distinct if not isinstance(x, str)]
     if plot.kind == "bars" or len(numbers) < len(distinct):
         places = {x: float(place) for place, x in enumerate(distinct)}
-        shown = distinct[:: 1 + (len(distinct) - 1) // MAX_CATEGORY_TICKS]
+        shown = distinct[:: 1 + len(distinct) // MAX_CATEGORY_TICKS]
         labels = [_label(x if isinstance(x, str) else f"{x:g}", 28) for x in shown]
         axes.set_xticks([places[x] for x in shown], labels)
         if max(map(len, labels), default=0) * len(labels) > 65:

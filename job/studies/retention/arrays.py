@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -86,6 +87,9 @@ def _column(values: ArrayLike, what: str, rows: int) -> NDArray[Any]:
 def _floats(values: NDArray[Any], names: Sequence[str], numbers: Integers) -> Floats:
     if values.dtype.kind in "biuf":
         return values.astype(np.float64, copy=False)
+    if values.dtype == object:
+        with suppress(TypeError, ValueError, OverflowError):
+            return values.astype(np.float64)
     floats = np.empty(values.shape)
     for (row, column), value in np.ndenumerate(values.astype(object)):
         try:

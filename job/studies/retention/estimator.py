@@ -17,7 +17,7 @@ from job.studies.retention.inference import infer, wald_limits
 from job.studies.retention.moments import Floats, Moments, reuse_freed_memory
 from job.studies.retention.plugin import PlugIn
 from job.studies.retention.result import Estimate, Interval, RankTest
-from job.studies.retention.rows import Rows
+from job.studies.retention.rows import MIN_SCORE, MIN_WEIGHT, Rows
 from job.studies.retention.status import Status
 
 # Below this least eigenvalue of V, with unit columns, the moments are summed again on whitened rows.
@@ -61,6 +61,7 @@ def estimate_rows(
     reuse_freed_memory()
     cells = Cells(rows)
     raw = moments = cells.moments()
+    _check_scales(raw, rows)
     if SINGULAR_SCORES <= whitening(raw.second)[1][0] < ILL_CONDITIONED:
         cells.transform = _triangular_whitening(raw, profiled + of_interest)
         moments = cells.moments()
@@ -128,6 +129,22 @@ def _positions(nuisance: Iterable[int | str], names: Sequence[str]) -> list[int]
     if len(positions) == len(names):
         raise BadInput("every score is a nuisance", advice="Leave at least one parameter of interest.")
     return sorted(positions)
+
+
+def _check_scales(moments: Moments, rows: Rows) -> None:
+    mass = moments.mass.sum()
+    sizes = np.abs(moments.means).max(axis=(1, 2))
+    squares = moments.second[0].diagonal() / mass
+    tiny = [
+        name
+        for name, size, square in zip(rows.scores, sizes, squares, strict=True)
+        if size and square < MIN_SCORE**2
+    ]
+    for name in [rows.weight] if mass < MIN_WEIGHT else tiny:
+        raise BadInput(
+            f"the values of {name!r} are too small to compute with",
+            advice="Rescale the column: the result will not change.",
+        )
 
 
 def _triangular_whitening(moments: Moments, order: list[int]) -> Floats:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import TypeVar
 
 import numpy as np
-from scipy.special import ndtri
 
 from job.studies.retention.axes import SINGULAR_INFORMATION
 from job.studies.retention.jackknife import Jackknife
@@ -37,7 +37,7 @@ class Inference:
 
 
 def normal_quantile(level: float) -> float:
-    return float(ndtri((1 + level) / 2))
+    return -NormalDist().inv_cdf((1 - level) / 2)
 
 
 def wald_limits(estimate: Floats, standard_error: Floats, level: float) -> tuple[Floats, Floats]:

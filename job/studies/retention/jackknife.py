@@ -61,9 +61,17 @@ class Jackknife:
         """(3, R, n). The power scale is in units of η^(s/2)."""
         shifts = np.empty((3, *change.shape))
         log, atanh, power = shifts
-        root = np.log1p(change, out=atanh)
-        root *= 0.5 / self.dimension
-        np.expm1(root, out=root)  # √(η_(i)/η) − 1
+        np.sqrt(np.add(change, 1, out=power), out=power)
+        root = atanh  # √(η_(i)/η) − 1
+        if self.dimension == 2:  # the commonest case, where square roots are three times as quick
+            np.add(np.sqrt(power, out=root), 1, out=root)
+            root *= np.add(power, 1, out=log)
+            np.divide(change, root, out=root)
+        else:
+            np.log1p(change, out=root)
+            root *= 0.5 / self.dimension
+            np.expm1(root, out=root)
+        power -= 1
         np.subtract(-2, root, out=log)
         log *= root
         log *= self._odds
@@ -71,7 +79,5 @@ class Jackknife:
         # atanh x = ln(1 + x) − ln(1 − x²)/2
         root *= self._root_share
         np.log1p(root, out=atanh)
-        atanh += np.multiply(log, 0.5, out=power)
-        np.sqrt(np.add(change, 1, out=power), out=power)
-        power -= 1
+        atanh += log * 0.5
         return shifts

@@ -44,7 +44,8 @@ class Block:
         samples = len(self.cells)
         if samples == 1:
             return self.cells.astype(np.intp, copy=False)
-        slots: Integers = np.multiply(self.cells, samples, dtype=np.intp)
+        slots = self.cells.astype(np.intp)
+        slots *= samples
         slots += np.arange(samples)[:, None]
         return slots
 

@@ -1,9 +1,9 @@
 """A test, of the Kleibergen–Paap kind, of the hypothesis that the cells lose one direction entirely."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc
 
 from job.studies.retention.moments import Floats, Integers
 
@@ -31,4 +31,16 @@ def rank_tests(sums: Floats, spread: Floats) -> RankTests:
         # With the weakest axis last, R's corner is the length of its residual on the others.
         triangle = np.asarray(np.linalg.qr((sums[:, ::-1] * scale[:, None]).mT, mode="r"))
         statistic = np.where(freedom > 0, triangle[:, -1, -1] ** 2, 0.0)
-    return RankTests(statistic, freedom, chdtrc(np.maximum(freedom, 1), statistic))
+    return RankTests(statistic, freedom, chi_square_tail(statistic, np.maximum(freedom, 1)))
+
+
+def chi_square_tail(statistic: Floats, freedom: Integers) -> Floats:
+    """The finite sum for whole degrees of freedom. Importing scipy's would add a tenth to a study's time."""
+    tail = np.empty_like(statistic)
+    for k in set(freedom.tolist()):
+        half = np.maximum(statistic[freedom == k, None] / 2, np.finfo(float).tiny)
+        powers = np.arange(k % 2 / 2, k / 2)
+        terms = np.exp(powers * np.log(half) - half - [math.lgamma(power + 1) for power in powers])
+        rest = [math.erfc(math.sqrt(x)) for x in half[:, 0].tolist()] if k % 2 else 0
+        tail[freedom == k] = np.minimum(terms.sum(axis=1) + rest, 1)
+    return tail

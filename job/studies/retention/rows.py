@@ -13,9 +13,10 @@ Label = int | float | str
 
 MAX_SCORES = 1_000
 MAX_CELLS = 1_000_000
-# Within these, no product of two scores and a weight overflows.
+# Within these, no product of two scores and a weight overflows, and no whole column underflows.
 MAX_SCORE = 1e75
 MAX_WEIGHT = 1e100
+MIN_SCORE, MIN_WEIGHT = 1 / MAX_SCORE, 1 / MAX_WEIGHT
 
 
 @dataclass(frozen=True)

@@ -30,8 +30,8 @@ _MEANINGS = {
     "estimate is exactly 0. Choose cells that vary in that direction.",
     Status.SINGULAR_NUISANCE: "The cell means miss some direction of the nuisance scores entirely. The "
     "estimate jumps under the least change to them, so it has no error bar.",
-    Status.NO_LOSS: "Every row equals its cell's mean. This sample shows no loss, and cannot tell how much "
-    "a rarer kind of row would bring.",
+    Status.NO_LOSS: "The rows equal their cells' means, or so nearly that less than 1e-9 is lost. The sample "
+    "cannot tell how much a rarer kind of row would lose.",
     Status.HINGES_ON_ONE_ROW: "Without one of the rows the estimate is 1 or undefined, so the sample cannot "
     "measure its own error. Look at the most influential row, or bring more rows.",
     Status.ZERO_VARIANCE: "Every influence value is 0, so first-order theory gives no error bar.",

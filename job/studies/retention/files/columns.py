@@ -59,15 +59,16 @@ def _is_score(source: Source, at: int, column: Column) -> bool:
             f"column {at + 1} ({name or 'unnamed'}) looks like a row index, and would be taken for a score",
             advice="Remove it, or name the scores with --score.",
         )
-    if folded(name) in {"weight", "weights"}:
-        raise BadInput(
-            f"the column {name!r} would be taken for a score",
-            advice=f"Add --weight {name}, or name the scores with --score.",
-        )
     words = {text for text in texts if text not in MISSING and not re.fullmatch("#.*|[-+]?inf.*|[-?]", text)}
     if is_text(column) and words and not any(re.search(r"\d", text) for text in texts):
         note(f"The column {name!r} holds words, so it is not taken for a score.")
         return False
+    if folded(name).removesuffix("s") in {"weight", "cell", "bin", "label"}:
+        role = f"Add --weight {name}" if folded(name).startswith("weight") else "Remove it"
+        raise BadInput(
+            f"the column {name!r} would be taken for a score",
+            advice=f"{role}, or name the scores with --score.",
+        )
     return True
 
 
