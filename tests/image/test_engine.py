@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from attest.image.fetch import fetch_inputs
-from bootstrap.engine import Mount, find_engine
+from bootstrap.engine import ENGINES, Mount, find_engine
 from bootstrap.errors import BadInput, CannotTell
 from bootstrap.image.build import ensure_image
 from tests.support.engine import require_engine, require_image, run_python
@@ -163,3 +163,24 @@ def test_an_unknown_engine_is_refused(monkeypatch):
     monkeypatch.setenv("SEALRUN_ENGINE", "lxc")
     with pytest.raises(BadInput, match="podman or docker"):
         find_engine()
+
+
+@pytest.mark.slow
+def test_both_engines_give_one_receipt(docker_daemon, monkeypatch, capfd):
+    program = """
+from job.determinism import pin_process
+pin_process()
+import scipy, torch
+from job.receipt.runtime import take_receipt
+print(take_receipt(input()).digest(include_host=True))
+"""
+    fetch_inputs(ROOT)
+    for name, value in docker_daemon.items():
+        monkeypatch.setenv(name, value)
+    for name in ENGINES:
+        monkeypatch.setenv("SEALRUN_ENGINE", name)
+        engine = require_engine()
+        image = ensure_image(engine, ROOT)
+        assert run_python(engine, image, program, stdin=image.identity.encode()) == 0
+    under_podman, under_docker = capfd.readouterr().out.split()
+    assert under_podman == under_docker
