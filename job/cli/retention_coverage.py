@@ -17,7 +17,9 @@ class Intervals(StrEnum):
 
 
 def coverage(
-    seed: Annotated[int, typer.Option(min=0, max=2**256 - 1, metavar="INT")] = 20260906,
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**256 - 1, metavar="INT", help="Fixes every sample.")
+    ] = 20260906,
     interval: Annotated[Intervals, typer.Option(help="Wald's alone is quicker.")] = Intervals.BOTH,
     law: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this law. Repeatable.")] = None,
     size: Annotated[list[int] | None, typer.Option(metavar="N", help="Rows in a sample. Repeatable.")] = None,

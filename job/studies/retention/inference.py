@@ -72,7 +72,7 @@ def infer(
         squares += np.vecdot(gain, gain)
         if deletion.leverage.max() > 1 - UNDEFINED:
             deletion.change[deletion.leverage > 1 - UNDEFINED] = np.nan
-        block.add_by_cell(spread, deletion.weakest)
+        spread += block.sum_by_cell([deletion.weakest], len(spread))[0]
         jackknife.add(deletion.change)
         if watch:
             watch(block, gain, deletion.change)

@@ -4,6 +4,7 @@ Every array has an axis of R independent samples: 1 for a user's table, many for
 Weights are never normalized here, since their total cancels from every ratio.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -15,8 +16,9 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
-# Up to this many scores, separate dot products are quicker than a matrix product.
+# Up to these counts, plain dot products are quicker than a matrix product or a scatter.
 FEW_SCORES = 4
+FEW_CELLS = 5
 
 
 def reuse_freed_memory() -> None:
@@ -52,12 +54,15 @@ class Block:
     def weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else values * self.weights
 
-    def add_by_cell(self, totals: Floats, values: Floats) -> None:
-        """Add (R, n) values into (K, R) totals."""
-        # Summing each block apart keeps rounding from piling up over a long table.
-        own = np.zeros(totals.shape)
-        np.add.at(own.reshape(-1), self.slots.reshape(-1), values.reshape(-1))
-        totals += own
+    def sum_by_cell(self, columns: Sequence[Floats], cells: int) -> Floats:
+        """From some (R, n) columns to their (columns, K, R) sums."""
+        if cells <= FEW_CELLS:
+            members = (self.cells == np.arange(cells, dtype=self.cells.dtype)[:, None, None]).astype(float)
+            return np.array([np.vecdot(members, column) for column in columns])
+        sums = np.zeros((len(columns), cells, len(self.cells)))
+        for own, column in zip(sums, columns, strict=True):
+            np.add.at(own.reshape(-1), self.slots.reshape(-1), column.reshape(-1))
+        return sums
 
     def look_up(self, table: Floats) -> Floats:
         """From (..., K, R) values of cells to (..., R, n) values of rows."""
@@ -94,9 +99,10 @@ class Moments:
         scores = np.ascontiguousarray(block.scores)
         weighted = block.weighted(scores)
         self.rows += block.cells.shape[1]
-        block.add_by_cell(self.mass, np.ones(block.cells.shape) if block.weights is None else block.weights)
-        for totals, column in zip(self.sums, weighted, strict=True):
-            block.add_by_cell(totals, column)
+        weights = np.ones(block.cells.shape) if block.weights is None else block.weights
+        by_cell = block.sum_by_cell([weights, *weighted], len(self.mass))
+        self.mass += by_cell[0]
+        self.sums += by_cell[1:]
         left, right = weighted.swapaxes(0, 1), scores.swapaxes(0, 1)
         if len(scores) <= FEW_SCORES:
             self.second += np.vecdot(left[:, :, None], right[:, None])
