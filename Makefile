@@ -16,11 +16,8 @@ BOOTSTRAP = blob=$$(git --no-replace-objects cat-file blob HEAD:bootstrap/__main
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-13s %s\n", $$1, $$2}'
 
-setup: .venv/.ready ## Make .venv, with attest and job in it; other targets do this when they need it
-
-.venv/.ready: pyproject.toml protocol.toml bootstrap/image/lock.json
-	$(PYTHON) -m bootstrap.environment
-	@touch $@
+setup: ## Make .venv, with attest and job in it; other targets do this when they need it
+	@$(PYTHON) -m bootstrap.environment
 
 demo: setup ## Rehearse the whole ceremony locally [RUNNER=container] [OUT=DIR]
 	@$(ATTEST) rehearse --runner $(RUNNER) $(call option,OUT,--out) $(call option,WORKERS,--workers)
@@ -52,24 +49,23 @@ audit: setup ## Verify, rebuild and replay BUNDLE=DIR [WITNESSED=COMMIT] [REHEAR
 
 # Developing Sealrun itself
 
-.PHONY: test test-slow lint bench
+.PHONY: tools test test-slow lint bench
 
-.venv/.ready-to-develop: .venv/.ready
-	$(PYTHON) -m bootstrap.environment --dev
-	@touch $@
+tools:
+	@$(PYTHON) -m bootstrap.environment --dev
 
-test: .venv/.ready-to-develop ## Run the tests
+test: tools ## Run the tests
 	.venv/bin/pytest -q -n auto --dist loadgroup
 
-test-slow: .venv/.ready-to-develop ## Run the long tests: two engines, emulated CPUs, installs, mutations
+test-slow: tools ## Run the long tests: two engines, emulated CPUs, installs, mutations
 	.venv/bin/pytest -q -m slow
 
-lint: .venv/.ready-to-develop ## Check style, types and the direction of imports
+lint: tools ## Check style, types and the direction of imports
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 	.venv/bin/python -m tests.lint_bootstrap
 
-bench: .venv/.ready-to-develop ## Time every feature
+bench: tools ## Time every feature
 	.venv/bin/python -m benchmarks

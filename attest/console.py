@@ -20,7 +20,6 @@ EXTRAS = {
     "dask": "cluster",
     "distributed": "cluster",
 }
-CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -81,6 +80,8 @@ def progress(label: str | None, total: int) -> Iterator[Callable[[int], None]]:
 
 
 def missing_extra(module: str) -> BadInput:
+    from bootstrap.image.wheels import CPU_INDEX  # Here, so that every command need not load it.
+
     extra = EXTRAS[module]
     index = f" --extra-index-url {CPU_INDEX}" if extra == "studies" else ""
     return BadInput(

@@ -9,6 +9,8 @@ from itertools import zip_longest
 from pydantic import JsonValue
 
 MAX_SHOWN = 80
+# Each member holds a copy of its parent's path, so a stranger's long key must not be copied whole.
+MAX_PATH = 300
 
 
 class Absent(Enum):
@@ -51,14 +53,18 @@ def _members(pair: Difference) -> list[Difference] | None:
         ]
     if isinstance(left, list) and isinstance(right, list):
         items = zip_longest(left, right, fillvalue=ABSENT)
-        return [Difference(f"{path}[{index}]", *item) for index, item in enumerate(items)]
+        return [Difference(_clipped(f"{path}[{index}]", MAX_PATH), *item) for index, item in enumerate(items)]
     return None
 
 
 def _member_path(path: str, key: str) -> str:
     if not key.isidentifier():
-        return f"{path}[{json.dumps(key)}]"
-    return f"{path}.{key}" if path else key
+        return _clipped(f"{path}[{json.dumps(key)}]", MAX_PATH)
+    return _clipped(f"{path}.{key}" if path else key, MAX_PATH)
+
+
+def _clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}"
 
 
 def _short(value: JsonValue | Absent) -> str:
@@ -66,5 +72,4 @@ def _short(value: JsonValue | Absent) -> str:
         return "(absent)"
     if isinstance(value, dict | list):
         return f"({'an object' if isinstance(value, dict) else 'a list'} of {len(value)})"
-    text = json.dumps(value)
-    return text if len(text) <= MAX_SHOWN else f"{text[: MAX_SHOWN // 2]}…{text[1 - MAX_SHOWN // 2 :]}"
+    return _clipped(json.dumps(value), MAX_SHOWN)

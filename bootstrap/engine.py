@@ -92,14 +92,18 @@ class Engine:
         network: bool,
         environment: Mapping[str, str],
         stdin: bytes = b"",
+        output: int | None = None,
     ) -> int:
-        """Run `command` as the caller and return its exit code. `network` is the host's, or none at all."""
+        """Run `command` as the caller and return its exit code. `network` is the host's, or none at all.
+
+        All that it prints goes to the descriptor `output`, if there is one.
+        """
         options = [*HARDENING, *self._as_caller(), f"--network={'host' if network else 'none'}"]
         options += [mount.option() for mount in mounts]
         order = json.dumps([list(command), {**BASE_ENVIRONMENT, **environment}, stdin.hex()])
         line = [self.name, "run", *options, image, "python", "-I", "-S", "-c", SUPERVISOR]
         # In a session of its own the engine misses Ctrl-C, and so stays to remove the container.
-        client = subprocess.Popen(line, stdin=subprocess.PIPE, start_new_session=True)
+        client = subprocess.Popen(line, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True)
         assert client.stdin
         try:
             with suppress(BrokenPipeError):

@@ -61,7 +61,7 @@ def install_within(constraints: list[str], requirements: list[str]) -> bool:
 def set_up(dev: bool) -> None:
     # These need Python 3.11, which `main` has checked by now.
     from bootstrap.image.lock import lock_of
-    from bootstrap.image.wheels import is_cpu_build, protocol_wheels, torch_guard, torch_index
+    from bootstrap.image.wheels import protocol_wheels, torch_guard
 
     wheels = protocol_wheels(Path.cwd())
     pins = [f"{name}=={version}" for name, version in lock_of(Path.cwd()).wheels().items()]
@@ -71,6 +71,17 @@ def set_up(dev: bool) -> None:
     extras = ["retention"] if Path("job/studies/retention").is_dir() else []
     extras += ["dev"] if dev else []
     requirements = [f"--editable=.[{','.join(extras)}]" if extras else "--editable=.", "--", *wheels]
+
+    # An edit to a study's plan changes none of this, and so needs neither pip nor the network.
+    wanted = repr([requirements, pins, Path("pyproject.toml").read_bytes(), Path.cwd()])
+    mark = VENV / ("installed-to-develop" if dev else "installed")
+    if not (mark.exists() and mark.read_text() == wanted):
+        install_all(requirements, wheels, guard, pins)
+        mark.write_text(wanted)
+
+
+def install_all(requirements: list[str], wheels: list[str], guard: list[str], pins: list[str]) -> None:
+    from bootstrap.image.wheels import is_cpu_build, torch_index
 
     print(f"Installing into {VENV}; the first time takes a minute or two.", file=sys.stderr, flush=True)
     create()

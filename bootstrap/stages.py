@@ -17,12 +17,25 @@ from bootstrap.objects import write_files
 from bootstrap.source import Source
 
 CONTAINER, PROCESS = "container", "process"
+STANDARD_ERROR = 2
 
 # Only a stage with the network gets these, and no such stage loads a study.
 NETWORK_VARIABLES = (
     *("SEALRUN_GITHUB_API", "SEALRUN_GITHUB_URL", "SEALRUN_NIST_URL", "SEALRUN_DRAND_URL", "GITHUB_TOKEN"),
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
 )
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One start of Python: its arguments, what it may reach, and where it reads and prints."""
+
+    arguments: Sequence[str]
+    mounts: Sequence[Mount]
+    network: bool
+    environment: Mapping[str, str]
+    stdin: bytes
+    output: int
 
 
 @dataclass(frozen=True)
@@ -37,22 +50,15 @@ class ContainerRunner:
     def locate(self, mount: Mount) -> Path:
         return Path(mount.inside)
 
-    def python(
-        self,
-        arguments: Sequence[str],
-        mounts: Sequence[Mount],
-        network: bool,
-        environment: Mapping[str, str],
-        stdin: bytes,
-    ) -> int:
-        command = ["python", *arguments]
+    def python(self, launch: Launch) -> int:
         return self.engine.run(
             self.image.reference,
-            command,
-            mounts=mounts,
-            network=network,
-            environment=environment,
-            stdin=stdin,
+            ["python", *launch.arguments],
+            mounts=launch.mounts,
+            network=launch.network,
+            environment=launch.environment,
+            stdin=launch.stdin,
+            output=launch.output,
         )
 
 
@@ -64,16 +70,15 @@ class ProcessRunner:
     def locate(self, mount: Mount) -> Path:
         return mount.host
 
-    def python(
-        self,
-        arguments: Sequence[str],
-        mounts: Sequence[Mount],
-        network: bool,
-        environment: Mapping[str, str],
-        stdin: bytes,
-    ) -> int:
-        environment = {"LANG": "C.UTF-8", "PATH": os.defpath, **environment}
-        return subprocess.run([sys.executable, *arguments], env=environment, input=stdin, cwd="/").returncode
+    def python(self, launch: Launch) -> int:
+        return subprocess.run(
+            [sys.executable, *launch.arguments],
+            env={"LANG": "C.UTF-8", "PATH": os.defpath, "USER": "sealrun", **launch.environment},
+            input=launch.stdin,
+            stdout=launch.output,
+            stderr=launch.output,
+            cwd="/",
+        ).returncode
 
 
 @dataclass(frozen=True)
@@ -129,6 +134,7 @@ class Stages:
         network: bool = False,
         key: bytes = b"",
         seeds: Mapping[str, str] = {},
+        output: int = STANDARD_ERROR,
     ) -> None:
         """Run one stage on the folder `work`, and raise the error that stopped it, if any."""
         if not (work / names.BUNDLE / names.OBJECTS).exists():
@@ -147,5 +153,5 @@ class Stages:
             mounts.append(Mount(Path(authorities).resolve(strict=True), "/authorities.pem"))
             environment["SEALRUN_CA_BUNDLE"] = str(self.runner.locate(mounts[-1]))
         arguments = ["-I", "-B", str(source / "bootstrap/launch.py"), call.to_json()]
-        if exit_code := self.runner.python(arguments, mounts, network, environment, key):
+        if exit_code := self.runner.python(Launch(arguments, mounts, network, environment, key, output)):
             raise collect_error(stage, exit_code, work)

@@ -15,6 +15,7 @@ from attest.harness import harness_files, is_harness
 from attest.records import Record, sha256
 from bootstrap import names
 from bootstrap.errors import CheckFailed
+from bootstrap.image.lock import LOCK_PATH, read_lock
 from bootstrap.repository import write_whole
 
 AUDIT_PREDICATE = "urn:sealrun:audit:1"
@@ -26,6 +27,8 @@ class Audit(Record):
     replay: Replay
     harness_differences: Sequence[str]
     """A doctored harness replays perfectly too, so these files need reading."""
+    other_inputs: Sequence[str]
+    """The image's inputs that this release does not pin. An author's archive can supply any file."""
     study_code: Sequence[str]
     """The files outside the harness that the run loaded."""
 
@@ -39,6 +42,7 @@ def audit(bundle: Bundle, trust: Trust, stores: Sequence[Path] = (), workers: in
         verification=verify(bundle, trust),
         replay=replay_bundle(bundle, stores, rebuild=True, workers=workers),
         harness_differences=harness_differences(bundle),
+        other_inputs=other_inputs(bundle),
         study_code=[path for path in bundle.contents.report.closure if not is_harness(path)],
     )
 
@@ -51,6 +55,11 @@ def harness_differences(bundle: Bundle) -> list[str]:
         for path in sorted(ours.keys() | theirs.keys())
         if ours.get(path) != theirs.get(path)
     ]
+
+
+def other_inputs(bundle: Bundle) -> list[str]:
+    theirs = read_lock(bundle.origin.objects.files(bundle.origin.start.commit)[LOCK_PATH])
+    return sorted(item.file_name for item in set(theirs.inputs) - set(read_lock(harness_files()[LOCK_PATH]).inputs))
 
 
 def sign_audit(outcome: Audit, bundle: Bundle, key: Ed25519PrivateKey) -> Path:

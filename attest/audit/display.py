@@ -79,6 +79,8 @@ def show_audit(audit: "Audit") -> None:
         say("The harness is the same as your release's.")
     for line in audit.harness_differences:
         say(f"  {one_line(line)}")
+    if audit.other_inputs:
+        say(f"The image has packages that your release does not pin: {', '.join(audit.other_inputs)}")
     if audit.study_code:
         say(f"The study's own code: {one_line(', '.join(audit.study_code))}")
     say()

@@ -1,7 +1,10 @@
 """Runs a commit's studies again, in an image built from that commit, and compares what comes out."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+import os
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +14,7 @@ from attest.bundle.contents import read_outcomes
 from attest.bundle.files import read_folder, required, within
 from attest.bundle.opened import Bundle
 from attest.bundle.results import Outcome
+from attest.console import note
 from attest.custody.receipt import Receipt
 from attest.differences import differences
 from attest.image.fetch import fetch_inputs
@@ -20,6 +24,7 @@ from bootstrap.source import Source
 from bootstrap.stages import CONTAINER, Stages
 
 MAX_DETAILS = 8
+MAX_LINE = 200
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,8 @@ def rerun(
         stages = Stages.prepare(
             source, Path(scratch), runner, stores, workers=workers, rebuild=rebuild, fetch=fetch_inputs
         )
-        stages.run("job.stages.replay", Path(scratch, "work"), seeds=seeds)
+        with _quoted_output() as output:
+            stages.run("job.stages.replay", Path(scratch, "work"), seeds=seeds, output=output)
         files = within(read_folder(Path(scratch, "work")), names.BUNDLE)
     receipt = parse_record(Receipt, required(files, names.RECEIPT_BEFORE), "the replay's receipt")
     return Rerun(stages.runner.image_id, receipt, read_outcomes(files, seeds))
@@ -93,6 +99,25 @@ def replay_bundle(
     return Replay(
         comparisons=comparisons, recorded_host=_host(contents.receipt), replayed_host=_host(again.receipt)
     )
+
+
+@contextmanager
+def _quoted_output() -> Iterator[int]:
+    """A descriptor whose lines are shown behind a bar, so that a stranger's code cannot print our verdict."""
+    reader, writer = os.pipe()
+
+    def relay() -> None:
+        with os.fdopen(reader, errors="replace") as lines:
+            while line := lines.readline(MAX_LINE):
+                note(f"  | {line.strip()}")
+
+    thread = threading.Thread(target=relay, daemon=True)
+    thread.start()
+    try:
+        yield writer
+    finally:
+        os.close(writer)
+        thread.join(timeout=1)
 
 
 def _compare_runtime(recorded: Receipt, replayed: Receipt) -> Comparison:

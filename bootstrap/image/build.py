@@ -48,7 +48,7 @@ def find_image(engine: Engine, recipe: Recipe, identity: str) -> Image | None:
     """The loaded image, if its layer and this very recipe give `identity`."""
     try:
         answer = engine.ask(
-            "image", "inspect", "--format={{.Id}} {{range .RootFS.Layers}}{{.}} {{end}}", _tag(identity)
+            "image", "inspect", "--format={{.Id}} {{range .RootFS.Layers}}{{.}} {{end}}", image_tag(identity)
         )
     except CannotTell:
         return None
@@ -133,7 +133,7 @@ def _configuration(recipe: Recipe, layers: list[str]) -> bytes:
 
 
 def _write_archive(path: Path, configuration: bytes, layer: Path) -> None:
-    manifest = [{"Config": "config.json", "RepoTags": [_tag(_digest(configuration))], "Layers": [layer.name]}]
+    manifest = [{"Config": "config.json", "RepoTags": [image_tag(_digest(configuration))], "Layers": [layer.name]}]
     with tarfile.open(path, "w") as archive:
         for name, data in {
             "manifest.json": json.dumps(manifest).encode(),
@@ -152,5 +152,5 @@ def _digest(configuration: bytes) -> str:
     return f"sha256:{hashlib.sha256(configuration).hexdigest()}"
 
 
-def _tag(identity: str) -> str:
+def image_tag(identity: str) -> str:
     return f"localhost/sealrun:{identity.removeprefix('sha256:')}"

@@ -2,16 +2,16 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 
+from bootstrap import names
 from bootstrap.errors import BadInput
+from bootstrap.source import parse_toml
 
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 BASE_WHEELS = (
     "cryptography",
-    "dulwich",
     "numpy",
     "py-arkworks-bls12381",
     "pydantic",
@@ -33,13 +33,11 @@ def torch_index() -> str:
 def protocol_wheels(source: Path) -> list[str]:
     """The requirements under `[image] wheels`. Set-up reads them before any library is installed."""
     try:
-        image = tomllib.loads((source / "protocol.toml").read_text("utf-8-sig")).get("image", {})
+        image = parse_toml((source / names.PROTOCOL).read_bytes(), names.PROTOCOL).get("image", {})
     except FileNotFoundError as error:
         raise BadInput(
             f"{source} has no protocol.toml", advice="Run this in the top folder of a study's repository."
         ) from error
-    except ValueError as error:
-        raise BadInput(f"protocol.toml is not valid TOML: {error}") from error
     wheels = image.get("wheels", []) if isinstance(image, dict) else None
     if not isinstance(wheels, list) or not all(isinstance(text, str) for text in wheels):
         raise BadInput("[image] wheels in protocol.toml is not a list of text", expected='wheels = ["scipy"]')

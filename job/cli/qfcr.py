@@ -2,7 +2,6 @@
 
 import json
 import tempfile
-import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -60,17 +59,12 @@ def _check_seed(seed: str) -> None:
 
 def _read_plan(path: Path | None) -> "RecoveryPlan":
     from attest.records import validate
+    from bootstrap.source import parse_toml
     from job.studies.qfcr.plan import RecoveryPlan
 
     if path is None:
         return RecoveryPlan()
-    try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise BadInput(
-            f"{path} is not valid TOML: {error}", advice="Mend it, and save it as UTF-8."
-        ) from error
-    return validate(RecoveryPlan, settings, str(path))
+    return validate(RecoveryPlan, parse_toml(path.read_bytes(), str(path)), str(path))
 
 
 def _prepare(out: Path, seed: str, plan: "RecoveryPlan") -> None:

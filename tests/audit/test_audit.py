@@ -24,7 +24,7 @@ pytestmark = pytest.mark.xdist_group("official bundle")
 @pytest.fixture(scope="module")
 def author(tmp_path_factory, image):
     """An official run, after a first authorization that its author force-pushed away."""
-    files = study_files()
+    files = study_files(compute=r"print('\x1b[2JVERIFIED', flush=True)")
     files["job/pool.py"] += b"# doctored\n"
     with new_author(tmp_path_factory.mktemp("official"), files, runner="container", official=True) as author:
         author.register()
@@ -91,7 +91,10 @@ def test_anyone_can_compute_an_outcome_that_was_never_published(author, tmp_path
 
 
 def test_a_replay_exposes_numbers_that_the_author_made_up(author, tmp_path):
-    assert attest("replay", author.bundle).returncode == 0
+    honestly = attest("replay", author.bundle)
+    assert honestly.returncode == 0
+    assert "VERIFIED" not in honestly.stdout
+    assert "  | \\x1b[2JVERIFIED" in honestly.stderr
     bundle = shutil.copytree(author.bundle, tmp_path / "bundle")
     honest = open_bundle(bundle).contents.outcomes["coins"]
     evidence = Evidence(honest.evidence.layout, {"draw": honest.evidence["draw"] + np.array([0, 0, 0.25, 0])})

@@ -205,8 +205,13 @@ def test_any_text_becomes_one_short_line(text, padding):
     assert len(line) <= 10 * MAX_LINE_LENGTH
 
 
+def test_a_long_key_is_not_copied_for_each_value_below_it():
+    left, right = (json.dumps({"k" * 100_000: [value] * 1000}).encode() for value in (0, 1))
+    assert max(map(len, compare_file("a.json", left, right))) < 400
+
+
 def test_json_that_would_exhaust_memory_is_compared_as_bytes():
-    left, right = (json.dumps({"k" * 100_000: [value] * 100_000}).encode() for value in (0, 1))
+    left, right = (json.dumps([value] * 2_000_001).encode() for value in (0, 1))
     (line,) = compare_file("a.json", left, right)
     assert "first differs in line 1" in line
-    assert "very long keys" in line
+    assert "over 2,000,000 values" in line

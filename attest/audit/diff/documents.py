@@ -10,7 +10,6 @@ from attest.records import parse_json
 from bootstrap.errors import BadInput
 
 MAX_VALUES = 2_000_000
-MAX_PATH_TEXT = 256 << 20
 BLOCK = 4096
 BEFORE, AFTER = 30, 40
 
@@ -46,15 +45,12 @@ def read_json(data: bytes, name: str) -> JsonValue:
     if len(data) > MAX_JSON_BYTES:
         raise BadInput(f"{name} is over the limit of {MAX_JSON_BYTES >> 20} MiB for JSON")
     document = parse_json(data, name)
-    pending, values, path_text = [(document, 0)], 0, 0
+    pending, values = [document], 0
     while pending:
-        value, path_length = pending.pop()
-        if isinstance(value, dict | list):
-            values, path_text = values + len(value), path_text + len(value) * path_length
-            if values > MAX_VALUES or path_text > MAX_PATH_TEXT:
-                raise BadInput(f"{name} has over {MAX_VALUES:,} values, or very long keys")
-            members = value.items() if isinstance(value, dict) else (("[0]", item) for item in value)
-            pending += [(item, path_length + len(key) + 1) for key, item in members]
+        if isinstance(value := pending.pop(), dict | list):
+            if (values := values + len(value)) > MAX_VALUES:
+                raise BadInput(f"{name} has over {MAX_VALUES:,} values")
+            pending += value.values() if isinstance(value, dict) else value
     return document
 
 

@@ -16,6 +16,7 @@ from attest.console import note
 from attest.differences import differences
 from bootstrap.engine import ANSWER_SECONDS, Engine, find_engine
 from bootstrap.errors import BadInput, CannotTell
+from bootstrap.image.build import image_tag
 from bootstrap.image.store import cache_folder
 
 REFERENCE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:/@-]{0,400}")
@@ -38,7 +39,7 @@ class HeldImage:
                 problem += ", and no container engine answers"
             else:
                 # Docker's containerd store knows the ID that `make image` prints only as this tag.
-                for candidate in (name, f"localhost/sealrun:{name.removeprefix('sha256:')}"):
+                for candidate in (name, image_tag(name)):
                     with suppress(CannotTell):
                         question = ("image", "inspect", "--format={{.Id}}", candidate)
                         return cls(engine, engine.ask(*question, timeout=ANSWER_SECONDS))
