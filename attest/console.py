@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
 EXTRAS = {
     "torch": "studies",
-    "scipy": "retention",
-    "duckdb": "retention",
     "pyarrow": "retention",
     "dask": "cluster",
     "distributed": "cluster",

@@ -92,6 +92,12 @@ def parse_protocol(data: bytes) -> Protocol:
     return validate(Protocol, parse_toml(data, names.PROTOCOL), names.PROTOCOL)
 
 
+def find_root(folder: Path) -> Path | None:
+    """The study repository that `folder` is in, if any."""
+    folder = folder.resolve()
+    return next((parent for parent in (folder, *folder.parents) if (parent / names.PROTOCOL).exists()), None)
+
+
 def read_protocol(root: Path) -> Protocol:
     if not (root / names.PROTOCOL).is_file():
         raise BadInput(

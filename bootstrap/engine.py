@@ -103,7 +103,9 @@ class Engine:
         order = json.dumps([list(command), {**BASE_ENVIRONMENT, **environment}, stdin.hex()])
         line = [self.name, "run", *options, image, "python", "-I", "-S", "-c", SUPERVISOR]
         # In a session of its own the engine misses Ctrl-C, and so stays to remove the container.
-        client = subprocess.Popen(line, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True)
+        client = subprocess.Popen(
+            line, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True
+        )
         assert client.stdin
         try:
             with suppress(BrokenPipeError):

@@ -1,6 +1,7 @@
 """Turns a fault in a study's own code into a message that points at its line."""
 
 import errno
+import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from pathlib import Path
 from bootstrap.errors import CheckFailed, SealrunError
 
 ROOT = Path(__file__).resolve().parents[1]
+LIBRARIES = ("<", *(f"{sysconfig.get_path(kind)}/" for kind in ("stdlib", "purelib", "platlib")))
 # These are the machine's fault, and another try can succeed.
 EXHAUSTED = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOMEM, errno.EAGAIN, errno.EMFILE, errno.EIO}
 
@@ -22,11 +24,13 @@ def blaming_study() -> Iterator[None]:
     except (Exception, SystemExit) as error:
         if isinstance(error, OSError) and error.errno in EXHAUSTED:
             raise
-        lines = [
-            f"{Path(frame.filename).relative_to(ROOT)}, line {frame.lineno}: {frame.line}"
-            for frame in traceback.extract_tb(error.__traceback__)
-            if Path(frame.filename).is_relative_to(ROOT)
-        ]
+        frames = traceback.extract_tb(error.__traceback__)
+        frame = next(
+            (frame for frame in reversed(frames) if not frame.filename.startswith(LIBRARIES)), frames[-1]
+        )
+        place = f"{frame.filename.removeprefix(f'{ROOT}/')}, line {frame.lineno}: {frame.line}"
         raise CheckFailed(
-            "study", f"{type(error).__name__}: {error}\n    at {lines[-1]}", advice="Mend the study's code."
+            "study",
+            f"{type(error).__name__}: {error}\n    at {place}",
+            advice="Mend the study's code.",
         ) from error

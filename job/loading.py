@@ -12,6 +12,7 @@ from bootstrap import names
 from bootstrap.errors import BadInput
 from bootstrap.source import PinnedInput
 from job.blame import blaming_study
+from job.memory import lasting_imports
 from job.study import Plan, Seed, Study
 
 
@@ -26,7 +27,7 @@ class LoadedStudy:
     @classmethod
     def load(cls, name: str, entry: StudyEntry, locate: Callable[[PinnedInput], Path]) -> Self:
         module, _, attribute = entry.entry.partition(":")
-        with blaming_study():
+        with blaming_study(), lasting_imports():
             try:
                 kind = getattr(importlib.import_module(module), attribute, None)
             except ModuleNotFoundError as error:

@@ -37,6 +37,11 @@ def end_with(parent: int) -> None:
         os._exit(1)
 
 
+def forked_pool(workers: int, work: Callable[[Any], Any] | None = None) -> ProcessPoolExecutor:
+    """Workers that start as copies of this process, and end with it."""
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _adopt, (work, os.getpid()))
+
+
 def map_locally(
     work: Callable[[Task], Done], tasks: Sequence[Task], workers: int
 ) -> Generator[Done, None, None]:
@@ -45,7 +50,7 @@ def map_locally(
     if workers <= 1:
         yield from map(work, tasks)
         return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _adopt, (work, os.getpid()))
+    pool = forked_pool(workers, work)
     try:
         futures = (pool.submit(_perform, task) for task in tasks)
         pending: deque[Future[Done]] = deque(islice(futures, TASKS_AHEAD * workers))
@@ -60,9 +65,10 @@ def map_locally(
         pool.shutdown(cancel_futures=True)
 
 
-def _adopt(work: Callable[[Any], Any], parent: int) -> None:
+def _adopt(work: Callable[[Any], Any] | None, parent: int) -> None:
     global _work
-    _work = work
+    if work:
+        _work = work
     end_with(parent)
     # Ctrl-C reaches the whole group, and only the parent should speak.
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:

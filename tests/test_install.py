@@ -12,6 +12,8 @@ from tests.support.shared import ROOT
 
 pytestmark = pytest.mark.slow
 
+EVENTS = ROOT / "examples/retention/events.csv"
+
 
 def run(*command, cwd, expect=0):
     done = subprocess.run(
@@ -37,7 +39,9 @@ def test_a_plain_install_verifies_and_the_extra_rehearses_the_main_job(tmp_path,
     run(attest, "verify", rehearsal_bundle, "--rehearsal", cwd=tmp_path)
     assert "`studies` extra" in run(attest, "rehearse", cwd=tmp_path, expect=2)
     assert "`studies` extra" in run(job, "qfcr", "--seed", "x", "--out", "x", cwd=tmp_path, expect=2)
-    assert "`retention` extra" in run(job, "retention", "coverage", cwd=tmp_path, expect=2)
+    assert "`retention` extra" in run(
+        job, "retention", "estimate", EVENTS, "--label", "bin", cwd=tmp_path, expect=2
+    )
     run(attest, "init", "study", cwd=tmp_path)
     assert "trimming_wins" in run(attest, "rehearse", cwd=tmp_path / "study")
 

@@ -59,7 +59,9 @@ def harness_differences(bundle: Bundle) -> list[str]:
 
 def other_inputs(bundle: Bundle) -> list[str]:
     theirs = read_lock(bundle.origin.objects.files(bundle.origin.start.commit)[LOCK_PATH])
-    return sorted(item.file_name for item in set(theirs.inputs) - set(read_lock(harness_files()[LOCK_PATH]).inputs))
+    return sorted(
+        item.file_name for item in set(theirs.inputs) - set(read_lock(harness_files()[LOCK_PATH]).inputs)
+    )
 
 
 def sign_audit(outcome: Audit, bundle: Bundle, key: Ed25519PrivateKey) -> Path:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from attest.console import note, say
+from attest.times import show_time
 from bootstrap.errors import BadInput
 
 MAX_FILE_BYTES = 2**20
@@ -23,7 +24,6 @@ def pulse(
 ) -> None:
     """Check two saved NIST pulses against the built-in pins."""
     from attest.custody import nist
-    from attest.custody.replies import show_time
 
     later, earlier = (nist.parse_pulse(_read(path), str(path)) for path in (current, previous))
     certificates = {
@@ -42,7 +42,6 @@ def pulse(
 def pin() -> None:
     """Fetch NIST's current certificate for review, and print its line for protocol.toml."""
     from attest.custody import nist
-    from attest.custody.replies import show_time
     from attest.sources import Endpoints
     from attest.sources.beacon import CERTIFICATE_MARGIN, current_certificate
 

@@ -12,7 +12,7 @@ from attest.bundle.comparison import REPEAT_ADVICE
 from attest.bundle.opened import Bundle, open_bundle
 from attest.bundle.run import Start
 from attest.console import EXTRAS, missing_extra, note
-from attest.protocol import Protocol, protocol_in
+from attest.protocol import Protocol, find_root, protocol_in
 from attest.records import parse_record
 from attest.rehearsal.ceremony import as_rehearsal, ceremony
 from attest.rehearsal.services import Services
@@ -25,7 +25,7 @@ from bootstrap.stages import PROCESS
 
 def rehearse(folder: Path, out: Path, runner: str, workers: int | None = None) -> Bundle:
     """Leaves `out/bundle`, in place of an earlier rehearsal's if there is one."""
-    root = next((parent for parent in (folder, *folder.parents) if (parent / names.PROTOCOL).exists()), None)
+    root = find_root(folder)
     files = _repository_files(root, out) if root else built_in_files()
     protocol = protocol_in(files)
     if runner == PROCESS:

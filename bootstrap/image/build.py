@@ -133,7 +133,9 @@ def _configuration(recipe: Recipe, layers: list[str]) -> bytes:
 
 
 def _write_archive(path: Path, configuration: bytes, layer: Path) -> None:
-    manifest = [{"Config": "config.json", "RepoTags": [image_tag(_digest(configuration))], "Layers": [layer.name]}]
+    manifest = [
+        {"Config": "config.json", "RepoTags": [image_tag(_digest(configuration))], "Layers": [layer.name]}
+    ]
     with tarfile.open(path, "w") as archive:
         for name, data in {
             "manifest.json": json.dumps(manifest).encode(),

@@ -2,9 +2,9 @@
 
 import typer
 
+from job.cli import retention
 from job.cli.power import power
 from job.cli.qfcr import qfcr
-from job.cli import retention
 
 app = typer.Typer(
     help="Run a study without ceremony. Its results are for development, never official.",
@@ -15,9 +15,4 @@ app = typer.Typer(
 )
 app.command()(qfcr)
 app.command()(power)
-
-
-@app.callback()
-def _group() -> None:
-    """Without a callback, typer would drop the name of a lone command."""
 app.add_typer(retention.app, name="retention")

@@ -6,12 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from attest.protocol import StudyEntry
+from attest.protocol import StudyEntry, find_root
 from bootstrap import names
 from bootstrap.errors import CannotTell, SealrunError
 from job.blame import blaming_study
 from job.execution import Shard
-from job.power.subject import Fingerprint, Subject, find_root, version_of
+from job.power.subject import Fingerprint, Subject, version_of
 from job.study import Study
 
 Task = TypeVar("Task")

@@ -13,8 +13,9 @@ from typing import Any, Self
 from pydantic import JsonValue
 
 from attest.console import EXTRAS, missing_extra
+from attest.custody.runtime import LOAD_EARLY
 from attest.harness import PACKAGES, top_level_file
-from attest.protocol import StudyEntry, parse_protocol, read_protocol
+from attest.protocol import StudyEntry, find_root, parse_protocol, read_protocol
 from attest.records import Record, Sha256
 from bootstrap import names
 from bootstrap.errors import BadInput, CheckFailed
@@ -114,13 +115,8 @@ class Subject:
                 "C12",
                 "a project module was loaded late",
                 found=", ".join(sorted(late)),
-                advice="Import it at the top of the study's module.",
+                advice=LOAD_EARLY,
             )
-
-
-def find_root(folder: Path) -> Path | None:
-    folder = folder.resolve()
-    return next((parent for parent in (folder, *folder.parents) if (parent / names.PROTOCOL).exists()), None)
 
 
 def version_of(library: str) -> str:

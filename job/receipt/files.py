@@ -101,7 +101,7 @@ def fingerprint(path: str) -> str:
     digest = hashlib.sha256()
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        while block := os.read(descriptor, 1 << 16):
+        while block := os.read(descriptor, 1 << 20):
             digest.update(block)
     finally:
         os.close(descriptor)

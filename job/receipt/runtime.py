@@ -8,6 +8,7 @@ import ssl
 import subprocess
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -28,9 +29,13 @@ def take_receipt(image_id: str | None) -> Receipt:
     _settle()
     loaded = loaded_libraries()
     files = image_files() if image_id else python_files()
-    links = link_maps(files, loaded)
-    providers = {path for needs in links.values() for path in needs.values() if path}
-    hashes = {path: fingerprint(path) for path in sorted({*files, *loaded, *providers})}
+    # The loaded libraries are few and large, so another core can hash them without holding the interpreter.
+    with ThreadPoolExecutor(1) as helper:
+        large = helper.map(fingerprint, loaded)
+        links = link_maps(files, loaded)
+        providers = {path for needs in links.values() for path in needs.values() if path}
+        hashes = {path: fingerprint(path) for path in {*files, *providers} - loaded}
+        hashes |= zip(loaded, large, strict=True)
     name = str if image_id else _without_install_folder()
     packages = installed() if image_id else in_use()
     image = ImagePart(
@@ -45,7 +50,7 @@ def take_receipt(image_id: str | None) -> Receipt:
             name(path): {library: provider and name(provider) for library, provider in needs.items()}
             for path, needs in links.items()
         },
-        files={name(path): digest for path, digest in hashes.items()},
+        files={name(path): digest for path, digest in sorted(hashes.items())},
     )
     return Receipt(image=image, host=describe_host(loaded), recorded=describe_system())
 

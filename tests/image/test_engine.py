@@ -170,7 +170,7 @@ def test_both_engines_give_one_receipt(docker_daemon, monkeypatch, capfd):
     program = """
 from job.determinism import pin_process
 pin_process()
-import scipy, torch
+import torch
 from job.receipt.runtime import take_receipt
 print(take_receipt(input()).digest(include_host=True))
 """

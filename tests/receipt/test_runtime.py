@@ -121,8 +121,8 @@ def test_link_maps_agree_with_the_loader():
 
 
 def test_in_the_image_it_has_every_item_of_the_protocol(engine, image, capfd):
-    program = f"{START}import scipy, torch\nshow({image.identity!r})\n{LAZY_WORK}"
-    program += f"import scipy.linalg; torch.set_default_dtype(torch.float64)\nshow({image.identity!r})"
+    program = f"{START}import torch\nshow({image.identity!r})\n{LAZY_WORK}"
+    program += f"import numpy.fft; torch.set_default_dtype(torch.float64)\nshow({image.identity!r})"
     assert run_python(engine, image, program) == 0
     receipt, after = receipts_in(capfd.readouterr().out)
     assert changed(receipt, after) == ["image.torch.default_dtype"]
@@ -143,7 +143,7 @@ def test_in_the_image_it_has_every_item_of_the_protocol(engine, image, capfd):
     assert part.link_maps[f"{site}/torch/lib/libtorch_cpu.so"]["libc10.so"] == f"{site}/torch/lib/libc10.so"
     assert all(provider in part.files for needs in part.link_maps.values() for provider in needs.values())
     assert part.environment["MKL_CBWR"] == "COMPATIBLE"
-    assert sorted(receipt.host.dispatch.values()) == ["AVX2", "Haswell", "Haswell", "X86_V2 X86_V3"]
+    assert sorted(receipt.host.dispatch.values()) == ["AVX2", "Haswell", "X86_V2 X86_V3"]
     assert {"avx2", "fma"} <= set(receipt.host.features)
     assert receipt.host.processor["model name"]
 

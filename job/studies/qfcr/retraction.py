@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 
 from job.studies.qfcr.batch import Batch, Case, Snapshot
@@ -13,14 +12,6 @@ from job.study import Array
 
 VECTOR_CASES = 16
 """torch treats the cases left over by its vectors differently. A multiple of this leaves none over."""
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from returning each cycle's tensors to the kernel, only to fault them in again.
-
-    It keeps as much as twice the largest block yet freed, if that is under 32 MiB: see mallopt(3).
-    """
-    np.empty(31 << 20, dtype=np.uint8)
 
 
 @torch.inference_mode()

@@ -10,13 +10,14 @@ from pydantic import JsonValue
 from attest.records import canonical, sha256
 from bootstrap.errors import BadInput
 from job.determinism import pin_torch
+from job.memory import reuse_freed_memory
 from job.studies.qfcr.batch import Case
 from job.studies.qfcr.board import World, build_board
 from job.studies.qfcr.findings import conclude
 from job.studies.qfcr.plan import V2_DOMAIN, RecoveryPlan
 from job.studies.qfcr.recoding import UNCHANGED, Recoding
 from job.studies.qfcr.records import RECODED, fault_label, layout_of
-from job.studies.qfcr.retraction import keep_freed_memory, run_arms
+from job.studies.qfcr.retraction import run_arms
 from job.study import Array, Evidence, Findings, Gate, Layout, Seed, Study
 
 CASES_IN_A_SHARD = 160
@@ -35,7 +36,7 @@ class FaultRecovery(Study[RecoveryPlan]):
         """`board`, if given, is what `build_board` returned for this seed and plan."""
         super().__init__(plan, seed, inputs)
         pin_torch()
-        keep_freed_memory()
+        reuse_freed_memory(mebibytes=31)
         self.shard_size = max(1, CASES_IN_A_SHARD // (2 * len(plan.margins)))
         self.board = board or build_board(seed.text, plan.worlds)
         self.faults = [(world, fault) for world in self.board for fault in world.faults]

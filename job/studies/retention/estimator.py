@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bootstrap.errors import BadInput
+from job.memory import reuse_freed_memory
 from job.studies.retention.arrays import rows_of
 from job.studies.retention.axes import SINGULAR_SCORES, whitening
 from job.studies.retention.cells import Cells
 from job.studies.retention.diagnostics import InfluenceWatch, directions
 from job.studies.retention.inference import infer, wald_limits
-from job.studies.retention.moments import Floats, Moments, reuse_freed_memory
+from job.studies.retention.moments import Floats, Moments
 from job.studies.retention.plugin import PlugIn
 from job.studies.retention.result import Estimate, Interval, RankTest
 from job.studies.retention.rows import MIN_SCORE, MIN_WEIGHT, Rows
@@ -58,7 +59,7 @@ def estimate_rows(
     check_interval(level, interval)
     profiled = _positions(nuisance, rows.scores)
     of_interest = [column for column in range(len(rows.scores)) if column not in profiled]
-    reuse_freed_memory()
+    reuse_freed_memory(mebibytes=12)
     cells = Cells(rows)
     raw = moments = cells.moments()
     _check_scales(raw, rows)

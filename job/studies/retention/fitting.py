@@ -9,11 +9,12 @@ from pydantic import JsonValue
 
 from attest.console import progress
 from bootstrap.errors import BadInput
+from job.memory import reuse_freed_memory
 from job.studies.retention.arrays import rows_of
 from job.studies.retention.axes import SINGULAR_SCORES, whitening
 from job.studies.retention.estimator import check_interval, estimate_rows
 from job.studies.retention.exchange import Sample, best_partition
-from job.studies.retention.moments import Floats, reuse_freed_memory
+from job.studies.retention.moments import Floats
 from job.studies.retention.result import Estimate, Interval
 from job.studies.retention.rows import Chunk, Labels, Rows, no_rows
 from job.studies.retention.rule import Rule
@@ -98,7 +99,7 @@ def fit_rows(rows: Rows, seen: int, options: FitOptions, label: str | None = Non
             f"{options.cells} cells cannot keep information on {seen} parameters",
             advice=f"Ask for at least {seen + 1} cells.",
         )
-    reuse_freed_memory()
+    reuse_freed_memory(mebibytes=12)
     training, last_key, total = _training_rows(rows, seen, options)
     rule = _rule(training, rows.scores[:seen], options, label)
     labels = range(options.cells)

@@ -10,8 +10,8 @@ LOG, ATANH, POWER = range(3)
 class Jackknife:
     """Running sums of g(η_(i)) − g(η) on three scales g: −ln(1 − η), atanh √η and η^(s/2).
 
-    Each shift comes straight from ρ − 1. Subtracting two values of g would lose the digits that the
-    bias correction multiplies by n.
+    Each shift comes straight from ρ − 1, since the bias correction multiplies its rounding by n. Only exp,
+    log and sqrt are used: C libraries agree on their last bit, but not on that of log1p, expm1 or tanh.
     """
 
     def __init__(self, retention: Floats, dimension: int):
@@ -48,13 +48,12 @@ class Jackknife:
         variance = (n - 1) / n * np.maximum(self.squares - self.total * mean, 0)
         least, most = np.moveaxis(self._shifts(np.stack([self.least, self.most], axis=1)), 2, 0)
         down, up = (pad + quantile * np.sqrt(variance + pad**2) for pad in (most - mean, mean - least))
-        log_centre = -np.log1p(-retention) - (n - 1) * mean[LOG]
-        atanh_centre = np.arctanh(np.sqrt(retention)) - (n - 1) * mean[ATANH]
-        lower = -np.expm1(-np.maximum(log_centre - down[LOG], 0))
-        upper = np.maximum(
-            -np.expm1(-np.maximum(log_centre + up[LOG], 0)),
-            np.tanh(np.maximum(atanh_centre + up[ATANH], 0)) ** 2,
-        )
+        log_centre = -np.log(1 - retention) - (n - 1) * mean[LOG]
+        atanh_centre = np.log(1 + np.sqrt(retention)) - np.log(1 - retention) / 2 - (n - 1) * mean[ATANH]
+        lower = 1 - np.exp(-np.maximum(log_centre - down[LOG], 0))
+        decay = np.exp(-2 * np.maximum(atanh_centre + up[ATANH], 0))
+        tanh = (1 - decay) / (1 + decay)
+        upper = np.maximum(1 - np.exp(-np.maximum(log_centre + up[LOG], 0)), tanh**2)
         return lower, upper, np.minimum(retention * (1 + up[POWER]) ** (2 / self.dimension), 1)
 
     def _shifts(self, change: Floats) -> Floats:
@@ -68,16 +67,19 @@ class Jackknife:
             root *= np.add(power, 1, out=log)
             np.divide(change, root, out=root)
         else:
-            np.log1p(change, out=root)
-            root *= 0.5 / self.dimension
-            np.expm1(root, out=root)
+            np.log(power, out=root)
+            root /= self.dimension
+            np.exp(root, out=root)
+            root -= 1
         power -= 1
         np.subtract(-2, root, out=log)
         log *= root
         log *= self._odds
-        np.negative(np.log1p(log, out=log), out=log)
+        log += 1
+        np.negative(np.log(log, out=log), out=log)
         # atanh x = ln(1 + x) − ln(1 − x²)/2
         root *= self._root_share
-        np.log1p(root, out=atanh)
+        root += 1
+        np.log(root, out=atanh)
         atanh += log * 0.5
         return shifts

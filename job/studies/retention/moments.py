@@ -21,14 +21,6 @@ FEW_SCORES = 4
 FEW_CELLS = 5
 
 
-def reuse_freed_memory() -> None:
-    """Keep glibc from returning each block's temporaries to the kernel, which doubles the time of a pass.
-
-    Freeing one large allocation, never touched, raises its dynamic thresholds: see mallopt(3).
-    """
-    np.empty(12 << 20, np.uint8)
-
-
 @dataclass(frozen=True)
 class Block:
     """Some rows of each sample, few enough to stay in the processor's cache."""

@@ -7,10 +7,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
+from job.memory import reuse_freed_memory
 from job.studies.retention.findings import conclude
 from job.studies.retention.inference import infer, standard_errors
 from job.studies.retention.laws import LAWS, Law, LawName
-from job.studies.retention.moments import Floats, Moments, reuse_freed_memory
+from job.studies.retention.moments import Floats, Moments
 from job.studies.retention.plugin import PlugIn
 from job.studies.retention.population import population
 from job.studies.retention.tally import Tally
@@ -60,7 +61,7 @@ class Coverage(Study[CoveragePlan]):
         )
 
     def compute(self, rows: range) -> Mapping[str, Array]:
-        reuse_freed_memory()
+        reuse_freed_memory(mebibytes=12)
         settings = [self._simulate(*self.settings[row]) for row in rows]
         return {name: np.stack([setting[name] for setting in settings]) for name in settings[0]}
 
