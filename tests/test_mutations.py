@@ -46,7 +46,7 @@ WATCHED = {
     "job/receipt/closure.py": runs("misbehaves"),
     "job/studies/qfcr/decision.py": ["tests/qfcr/test_decision.py"],
     "job/studies/qfcr/study.py": ["tests/qfcr/test_study.py"],
-    "job/studies/retention/findings.py": ["tests/retention/test_study.py"],
+    "job/studies/retention/findings.py": ["tests/retention/test_coverage.py"],
 }
 
 

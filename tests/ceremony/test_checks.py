@@ -169,7 +169,7 @@ def test_a_spoiled_attempt_leaves_only_a_signed_record(author, slip, check, befo
     ("change", "check", "message"),
     [
         ({"compute": "import late_module"}, "C12", "late_module.py"),
-        ({"imports": STRAY_MODULE}, "C12", "not loaded from the commit"),
+        ({"compute": STRAY_MODULE}, "C12", "not loaded from the commit"),
         ({"compute": "import markupsafe"}, "C11", "markupsafe/_speedups"),
         ({"compute": "open(__file__, 'a').write('#')"}, "C12", "study.py is not the committed file"),
         ({"compute": "__import__('os').environ['MKL_VERBOSE'] = '1'"}, "C11", "MKL_VERBOSE"),

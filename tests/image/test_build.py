@@ -34,7 +34,7 @@ def test_the_image_command_prints_the_committed_id(image):
 
 
 def test_the_image_command_notices_a_wheel_that_is_not_locked(source):
-    (source / "protocol.toml").write_text('[image]\nwheels = ["scipy", "scikit-learn"]')
+    (source / "protocol.toml").write_text('[image]\nwheels = ["numpy", "scikit-learn"]')
     done = attest("image", cwd=source)
     assert done.returncode == 2
     assert "lacks scikit-learn\n  next: Run `make lock`" in done.stderr
