@@ -26,7 +26,8 @@ _AUTHORIZES = {
 }
 _ALWAYS = (
     "No parameter was added. No decision here authorizes integration into a model, fitting, native "
-    "reasoning or pretraining."
+    "reasoning or pretraining. The arms share their cycles but differ in arithmetic, so nothing is claimed "
+    "about equal cost."
 )
 
 

@@ -13,9 +13,9 @@ SHORTFALL = 0.03
 WIDEST = 1.5
 
 MEANINGS = {
-    "covers": "is within {points} points of its level on every law and at every size of the plan",
-    "covers_at_largest_n": "is within {points} points of its level on every law at n = {n}, and falls short "
-    "on some regular law in smaller samples",
+    "covers": "falls at most {points} points short of its level on every law and at every size of the plan",
+    "covers_at_largest_n": "falls at most {points} points short of its level on every law at n = {n}, and "
+    "further on some regular law in smaller samples",
     "does_not_cover": "falls more than {points} points short on a regular law at n = {n}, or at an endpoint",
     "too_wide": "reaches its coverage only by being too wide",
 }
