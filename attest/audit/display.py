@@ -68,6 +68,8 @@ def show_replay(replay: "Replay") -> None:
         if replay.matches
         else "MISMATCH: the replay does not give the bundle's results."
     )
+    if not (replay.matches or replay.recorded_in_image):
+        say("  This rehearsal ran outside the image, so its last bits can differ. Use RUNNER=container.")
 
 
 def show_audit(audit: "Audit") -> None:

@@ -49,6 +49,7 @@ class Replay(Record):
     comparisons: Sequence[Comparison]
     recorded_host: str
     replayed_host: str
+    recorded_in_image: bool
 
     @property
     def matches(self) -> bool:
@@ -97,7 +98,10 @@ def replay_bundle(
     for name, outcome in contents.outcomes.items():
         comparisons += _compare_study(name, outcome, again.outcomes[name])
     return Replay(
-        comparisons=comparisons, recorded_host=_host(contents.receipt), replayed_host=_host(again.receipt)
+        comparisons=comparisons,
+        recorded_host=_host(contents.receipt),
+        replayed_host=_host(again.receipt),
+        recorded_in_image=origin.start.image is not None,
     )
 
 

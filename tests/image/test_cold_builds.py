@@ -1,24 +1,31 @@
-"""Whole builds, each from its own folder, at its own time, with its own umask and nothing cached."""
+"""Whole builds, each from its own folder, at its own time, with its own umask and nothing cached.
+
+The users who are not root then rehearse the whole ceremony in the image that they built.
+"""
 
 import os
 import pwd
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
+from attest.bundle.opened import open_bundle
 from attest.image.fetch import fetch_inputs
 from bootstrap.errors import CheckFailed
 from bootstrap.image.build import ensure_image
 from bootstrap.image.lock import lock_of
 from bootstrap.image.recipe import SCRIPT_PATH
 from bootstrap.image.store import archive_inputs
-from tests.image.sources import STRANGER, copy_source
+from bootstrap.objects import write_files
+from tests.image.sources import STRANGER
 from tests.support.shared import ROOT, unavailable
+from tests.support.study import study_files
 
 pytestmark = pytest.mark.slow
 
@@ -27,7 +34,7 @@ from pathlib import Path
 from bootstrap.engine import Mount, find_engine
 from bootstrap.image.build import ensure_image
 engine = find_engine()
-image = ensure_image(engine, Path(), [Path("archive")], rebuild=True)
+image = ensure_image(engine, Path(), [Path("../archive")], rebuild=True)
 command = ["python", "-c", "import getpass, torch; open('/out/made', 'w').write(getpass.getuser())"]
 mounts = [Mount(Path(), "/out", writable=True)]
 code = engine.run(image.reference, command, mounts=mounts, network=False, environment={})
@@ -41,8 +48,9 @@ def home_of(user):
     fetch_inputs(ROOT)
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)
-        source = copy_source(home / "my study, 2")
-        archive_inputs(source, source / "archive")
+        source = home / "my study, 2"
+        write_files(study_files(), source)
+        archive_inputs(source, home / "archive")
         (home / "run").mkdir(0o700)
         for path in [home, *home.rglob("*")]:
             os.chown(path, user, -1)
@@ -50,20 +58,23 @@ def home_of(user):
 
 
 def check_build(engine, source, umask, variables, **identity):
-    # Another user may be unable to reach this Python, and the bootstrap needs no packages.
+    # Another user may be unable to reach this Python, so they take the system's, with our packages.
     python = shutil.which("python3", path=os.defpath) if identity else sys.executable
-    variables = variables | {"SEALRUN_ENGINE": engine, "SEALRUN_CACHE": str(source / "a cache")}
-    done = subprocess.run(
-        [python, "-c", BUILD_AND_USE],
-        cwd=source,
-        env=variables,
-        umask=umask,
-        capture_output=True,
-        text=True,
-        **identity,
-    )
+    cache = source.parent / "a cache"
+    variables = variables | {"SEALRUN_ENGINE": engine, "SEALRUN_CACHE": str(cache)}
+
+    def run(*arguments, **more):
+        options = {"cwd": source, "env": variables | more, "umask": umask, **identity}
+        return subprocess.run([python, *arguments], capture_output=True, text=True, **options)
+
+    done = run("-c", BUILD_AND_USE)
     assert done.stdout.split() == [engine, lock_of(ROOT).image_id, "0"], done.stderr
-    assert (source / "made").stat().st_uid == identity.get("user", os.getuid())
+    if identity:
+        (source.parent / "archive").rename(cache / "inputs")
+        done = run("-m", "attest", "rehearse", "--runner=container", PYTHONPATH=sysconfig.get_path("purelib"))
+        assert done.returncode == 0, done.stderr
+        assert open_bundle(source / "results/demo/bundle").origin.start.image == lock_of(ROOT).image_id
+    assert {path.stat().st_uid for path in source.rglob("*")} == {identity.get("user", os.getuid())}
 
 
 def test_podman_gives_the_committed_id():
