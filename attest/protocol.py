@@ -28,9 +28,8 @@ def _shaped(pattern: str, description: str) -> AfterValidator:
 _ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 # These go into addresses, commands and file names, so their characters are limited.
-RepositoryName = Annotated[
-    str, _shaped(r"([A-Za-z0-9][\w-]*/(?!\.\.?$)[A-Za-z0-9_.-]+)?", "of the form owner/name")
-]
+REPOSITORY_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]*/(?!\.\.?$)[A-Za-z0-9_.-]+"
+RepositoryName = Annotated[str, _shaped(f"({REPOSITORY_NAME})?", "of the form owner/name")]
 BranchName = Annotated[str, _shaped(r"(?!.*\.\.)[A-Za-z0-9_][A-Za-z0-9_./+-]{0,200}", "a plain branch name")]
 Label = Annotated[
     str, _shaped(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", "made of letters, digits, '-', '_' and '.'")

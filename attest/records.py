@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from typing import Annotated, NoReturn, TypeVar
 
 import rfc8785
@@ -11,6 +12,8 @@ from bootstrap.errors import BadInput
 
 CommitId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+Files = Mapping[str, bytes]
+"""Exact bytes, by relative path."""
 
 MAX_PROBLEMS_SHOWN = 5
 

@@ -12,7 +12,7 @@ from bootstrap.key import KeyFile, check_outside, key_path
 from bootstrap.official import OfficialRun
 from bootstrap.output import PUBLISHED, Attempts, reserve
 from bootstrap.repository import Repository, ignored_folder, write_whole
-from bootstrap.source import Source
+from bootstrap.source import Source, is_authorization
 from bootstrap.stages import CONTAINER, PROCESS, Stages
 
 
@@ -59,6 +59,11 @@ def official_run(repository: Repository, source: Source, scratch: Path, options:
     if not source.is_authorized:
         raise BadInput(
             "this commit is not authorized", advice="Run `make receipt` and `make authorize` first."
+        )
+    if not is_authorization(source.objects, source.commit):
+        raise BadInput(
+            "this commit comes after the authorization",
+            advice="Go back to it with `git switch --detach COMMIT`; `attest status` names it.",
         )
     check_outside(key_path(options.key), repository.root)
     key = KeyFile.read(key_path(options.key)).to_bytes()

@@ -79,7 +79,8 @@ class Engine:
         except subprocess.TimeoutExpired as error:
             raise CannotTell(f"{self.name} does not answer") from error
         if done.returncode:
-            said = "\n".join((done.stdout + done.stderr).strip().splitlines()[-12:])
+            # Behind a bar, since a stranger's Dockerfile may have printed it.
+            said = "\n  | ".join((done.stdout + done.stderr).strip().splitlines()[-12:])
             raise CannotTell(f"`{self.name} {arguments[0]}` failed: {said}")
         return done.stdout.strip()
 

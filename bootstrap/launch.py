@@ -1,4 +1,4 @@
-"""Inside a stage: `python -I -B launch.py CALL` runs one module of the exported source.
+"""Inside a stage: `python launch.py CALL` runs one module of the exported source.
 
 CALL is the JSON form of `bootstrap.call.Call`.
 """

@@ -10,7 +10,7 @@ from pathlib import Path
 from bootstrap import names
 from bootstrap.errors import CheckFailed, SealrunError, TooEarly
 from bootstrap.image.store import archive_inputs
-from bootstrap.output import FAILED_FOR_GOOD, Attempts, Reservation
+from bootstrap.output import FAILURE_SIGNED, Attempts, Reservation
 from bootstrap.repository import Repository
 from bootstrap.stages import Stages
 
@@ -95,7 +95,7 @@ class OfficialRun:
         except SealrunError as error:
             print(f"  the failure could not be signed: {error}", file=sys.stderr)
         else:
-            self.attempts.end(FAILED_FOR_GOOD)
+            self.attempts.end(FAILURE_SIGNED)
             print(f"  signed record of the failure: {self.reservation.publish_failure()}", file=sys.stderr)
 
     def stage(self, step: str, module: str, *, network: bool = False, key: bytes = b"") -> None:

@@ -17,7 +17,7 @@ from bootstrap.errors import CheckFailed
 from bootstrap.repository import write_whole
 
 WORK_PREFIX = ".unpublished-"
-INTERRUPTED, PUBLISHED, FAILED_FOR_GOOD = "interrupted", "published", "failed for good"
+INTERRUPTED, PUBLISHED, FAILURE_SIGNED = "interrupted", "published", "failure signed"
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,8 @@ class Attempts:
         self._current = {"started": datetime.now(UTC).isoformat(timespec="seconds"), "ending": INTERRUPTED}
 
     @property
-    def concluded(self) -> bool:
-        return any(attempt["ending"] in (PUBLISHED, FAILED_FOR_GOOD) for attempt in self.earlier)
+    def published(self) -> bool:
+        return any(attempt["ending"] == PUBLISHED for attempt in self.earlier)
 
     def reach(self, step: str) -> None:
         self._save(step=step)

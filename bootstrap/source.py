@@ -25,6 +25,14 @@ def parse_toml(data: bytes, name: str) -> dict[str, object]:
         ) from error
 
 
+def is_authorization(objects: Objects, commit: str) -> bool:
+    """Whether a commit adds the authorization file, rightly or not."""
+    earlier = [objects.entries(parent) for parent in objects.parents(commit)[:1]]
+    return names.AUTHORIZATION in objects.entries(commit) and not any(
+        names.AUTHORIZATION in entries for entries in earlier
+    )
+
+
 @dataclass(frozen=True)
 class PinnedInput:
     path: str

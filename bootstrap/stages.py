@@ -19,6 +19,11 @@ from bootstrap.source import Source
 CONTAINER, PROCESS = "container", "process"
 STANDARD_ERROR = 2
 
+# One hash seed gives sets one order in every run. `-I` would ignore the variable, so these flags and an
+# environment that is built from nothing isolate a stage instead.
+PYTHON_FLAGS = ("-s", "-P", "-B")
+PYTHON_VARIABLES = {"PYTHONHASHSEED": "0"}
+
 # Only a stage with the network gets these, and no such stage loads a study.
 NETWORK_VARIABLES = (
     *("SEALRUN_GITHUB_API", "SEALRUN_GITHUB_URL", "SEALRUN_NIST_URL", "SEALRUN_DRAND_URL", "GITHUB_TOKEN"),
@@ -101,6 +106,7 @@ class Stages:
         workers: int | None = None,
         rebuild: bool = False,
         fetch: Callable[[Path, Sequence[Path]], None] | None = None,
+        output: int = STANDARD_ERROR,
     ) -> Self:
         """Export the commit, gather the studies' inputs from it or from `stores`, and build the image."""
         if runner == PROCESS and not source.rehearsal:
@@ -115,7 +121,7 @@ class Stages:
         engine = find_engine()
         if fetch:
             fetch(export, stores)
-        image = ensure_image(engine, export, stores, rebuild=rebuild)
+        image = ensure_image(engine, export, stores, rebuild=rebuild, output=output)
         return cls(source, folder, ContainerRunner(engine, image), workers)
 
     @property
@@ -152,6 +158,7 @@ class Stages:
         if network and (authorities := os.environ.get("SEALRUN_CA_BUNDLE")):
             mounts.append(Mount(Path(authorities).resolve(strict=True), "/authorities.pem"))
             environment["SEALRUN_CA_BUNDLE"] = str(self.runner.locate(mounts[-1]))
-        arguments = ["-I", "-B", str(source / "bootstrap/launch.py"), call.to_json()]
+        environment |= PYTHON_VARIABLES
+        arguments = [*PYTHON_FLAGS, str(source / "bootstrap/launch.py"), call.to_json()]
         if exit_code := self.runner.python(Launch(arguments, mounts, network, environment, key, output)):
             raise collect_error(stage, exit_code, work)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from attest.bundle.results import Result, write_outcome
+from attest.bundle.results import write_outcome
 from attest.console import note
 from attest.custody.runtime import check_unchanged
 from attest.protocol import protocol_in
@@ -33,10 +33,9 @@ class Laboratory:
         self._watch = LoadWatch(call.source, objects.entries(call.commit))
         self.closure = self._watch.closure()
 
-    def run(self, seeds: Mapping[str, str], *, spot_check: bool = False) -> dict[str, Result]:
+    def run(self, seeds: Mapping[str, str], *, spot_check: bool = False) -> None:
         """Write each study's outcome and both receipts into the bundle."""
         scheduler = on_processes(self._call.workers or available_workers(), self._guard)
-        results = {}
         for name, loaded in self._studies.items():
             note(f"    {name}")
             with blaming_study():
@@ -45,13 +44,11 @@ class Laboratory:
                     check_repeatable(loaded.start(seeds[name]), outcome.evidence)
             self._guard()
             write_outcome(outcome, self._call.bundle / names.STUDIES / name)
-            results[name] = outcome.result
         after = take_receipt(self._call.image)
         check_unchanged(self.receipt, after)
         self._watch.closure()
         receipts = {names.RECEIPT_BEFORE: readable(self.receipt), names.RECEIPT_AFTER: readable(after)}
         write_files(receipts, self._call.bundle)
-        return results
 
     def _guard(self) -> None:
         self._ban.check()

@@ -1,6 +1,7 @@
 """The interface that every study implements. A study imports all that it needs from here."""
 
 import hashlib
+import operator
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -52,7 +53,9 @@ class Seed:
 
     def generator(self, *keys: int) -> np.random.Generator:
         """An independent stream for each tuple of keys, such as a row's number."""
-        return np.random.default_rng(np.random.SeedSequence([self.integer, *keys]))
+        # Hashed, since numpy would take (), (0,) and (0, 0) for one tuple, and (2**32,) for (0, 1).
+        name = ",".join(str(operator.index(number)) for number in (self.integer, *keys))
+        return np.random.default_rng(int.from_bytes(hashlib.sha256(name.encode()).digest()))
 
 
 PlanType = TypeVar("PlanType", bound=Plan)

@@ -19,6 +19,7 @@ from bootstrap.image.lock import LOCK_PATH, read_lock
 from bootstrap.repository import write_whole
 
 AUDIT_PREDICATE = "urn:sealrun:audit:1"
+MODULE_SUFFIXES = (".py", ".pyc", ".so")
 
 
 class Audit(Record):
@@ -30,7 +31,9 @@ class Audit(Record):
     other_inputs: Sequence[str]
     """The image's inputs that this release does not pin. An author's archive can supply any file."""
     study_code: Sequence[str]
-    """The files outside the harness that the run loaded."""
+    """The files outside the harness that the run loaded, on the author's word."""
+    other_code: Sequence[str]
+    """The commit's remaining modules, so that an author cannot hide one by leaving it off that list."""
 
     @property
     def exit_code(self) -> int:
@@ -38,12 +41,17 @@ class Audit(Record):
 
 
 def audit(bundle: Bundle, trust: Trust, stores: Sequence[Path] = (), workers: int | None = None) -> Audit:
+    loaded = bundle.contents.report.closure
+    unloaded = bundle.origin.objects.entries(bundle.origin.start.commit).keys() - loaded.keys()
     return Audit(
         verification=verify(bundle, trust),
         replay=replay_bundle(bundle, stores, rebuild=True, workers=workers),
         harness_differences=harness_differences(bundle),
         other_inputs=other_inputs(bundle),
-        study_code=[path for path in bundle.contents.report.closure if not is_harness(path)],
+        study_code=[path for path in loaded if not is_harness(path)],
+        other_code=sorted(
+            path for path in unloaded if path.endswith(MODULE_SUFFIXES) and not is_harness(path)
+        ),
     )
 
 

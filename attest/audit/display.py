@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 REHEARSAL = "REHEARSAL: the forge, the beacon and the clock were simulated. This is not an official result."
 VERDICTS = {
-    "verified": "VERIFIED: the study was public before its pulse, and its author signed these files.",
+    "verified": "VERIFIED: the study was on GitHub before its pulse, and its author signed these files.",
     "undecided": "UNDECIDED: the bundle holds together, but that is not enough.",
     "rehearsal": f"The bundle holds together.\n{REHEARSAL}",
 }
@@ -28,7 +28,7 @@ def show_checks(verification: Verification) -> None:
     say(f"signer         {verification.signer}")
     if verification.earlier_attempts:
         say(f"earlier starts {verification.earlier_attempts}, of this same run")
-    for commit in verification.earlier_authorizations:
+    for commit in verification.other_authorizations:
         say(f"also tried     authorization {commit}")
     say()
     for check in verification.checks:
@@ -85,6 +85,8 @@ def show_audit(audit: "Audit") -> None:
         say(f"The image has packages that your release does not pin: {', '.join(audit.other_inputs)}")
     if audit.study_code:
         say(f"The study's own code: {one_line(', '.join(audit.study_code))}")
+    if unloaded := sorted({"".join(path.partition("/")[:2]) for path in audit.other_code}):
+        say(f"Code that the author says was not loaded: {one_line(', '.join(unloaded))}")
     say()
     show_replay(audit.replay)
     if audit.replay.matches:

@@ -5,21 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from attest.audit.online import confirm_history
 from attest.audit.replay import Rerun, rerun
-from attest.custody.commits import Registration, is_authorization, verify_registration
-from attest.custody.history import WINDOW
+from attest.custody.commits import Registration, verify_registration
 from attest.custody.pulse import VerifiedPulse, unknown_signers, verify_pulse
-from attest.custody.pushes import confirm_online, parse_history
 from attest.custody.seed import derive_seeds
 from attest.protocol import RepositoryName
 from attest.records import CommitId, Record, validate
 from attest.sources.beacon import confirm_signers, fetch_pulse
 from attest.sources.endpoints import Endpoints
-from attest.sources.github import fetch_history
 from bootstrap.errors import BadInput, SealrunError
 from bootstrap.objects import Objects
 from bootstrap.repository import Repository, public_url
-from bootstrap.source import Source
+from bootstrap.source import Source, is_authorization
 
 
 class _Request(Record):
@@ -53,7 +51,7 @@ def recover(
     pulse = verify_pulse(pins, target, fetch_pulse(endpoints, pins, target))
     if unknown_signers(pins, pulse):
         confirm_signers(endpoints, pins, pulse)
-    problem = _history_problem(endpoints, registration, pulse)
+    problem = _history_problem(registration, pulse)
     again = rerun(
         Source.read(objects, request.commit), derive_seeds(registration, pulse), stores, workers=workers
     )
@@ -70,11 +68,9 @@ def _fetch_objects(request: _Request) -> Objects:
         return scratch.objects(request.commit)
 
 
-def _history_problem(endpoints: Endpoints, registration: Registration, pulse: VerifiedPulse) -> str | None:
-    chain = registration.chain
+def _history_problem(registration: Registration, pulse: VerifiedPulse) -> str | None:
     try:
-        live = parse_history(fetch_history(endpoints, chain.repository, chain.branch, pulse.time - WINDOW))
-        confirm_online(live, chain, pulse.time, registration.authorization.delay)
+        confirm_history(registration, pulse.time)
     except SealrunError as error:
         return error.headline()
     return None

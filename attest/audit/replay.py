@@ -66,12 +66,18 @@ def rerun(
     workers: int | None = None,
 ) -> Rerun:
     """Only a rehearsal of the user's own files chooses a runner. A stranger's code stays in a container."""
-    with TemporaryDirectory(prefix="sealrun-") as scratch:
+    with TemporaryDirectory(prefix="sealrun-") as scratch, _quoted_output() as output:
         stages = Stages.prepare(
-            source, Path(scratch), runner, stores, workers=workers, rebuild=rebuild, fetch=fetch_inputs
+            source,
+            Path(scratch),
+            runner,
+            stores,
+            workers=workers,
+            rebuild=rebuild,
+            fetch=fetch_inputs,
+            output=output,
         )
-        with _quoted_output() as output:
-            stages.run("job.stages.replay", Path(scratch, "work"), seeds=seeds, output=output)
+        stages.run("job.stages.replay", Path(scratch, "work"), seeds=seeds, output=output)
         files = within(read_folder(Path(scratch, "work")), names.BUNDLE)
     receipt = parse_record(Receipt, required(files, names.RECEIPT_BEFORE), "the replay's receipt")
     return Rerun(stages.runner.image_id, receipt, read_outcomes(files, seeds))

@@ -41,7 +41,9 @@ class Verification(Record):
     signer: str
     image: str | None
     pulse_time: datetime
-    earlier_authorizations: Sequence[str]
+    online: bool
+    """Whether GitHub confirmed the history. If not, the list below is the author's word."""
+    other_authorizations: Sequence[str]
     earlier_attempts: int
     studies: dict[str, StudyReceipt]
     checks: Sequence[Check]
@@ -92,7 +94,8 @@ def verify(bundle: Bundle, trust: Trust) -> Verification:
     unknown = [
         signer for signer in unknown_signers(protocol.beacon, custody.pulse) if signer.lower() not in trusted
     ]
-    earlier, reasons, confirmed = list(start.earlier_authorizations), [], False
+    others, reasons = list(start.earlier_authorizations), []
+    confirmed = seen_public = False
     if trust.online and not start.rehearsal:
         from attest.audit.online import confirm_beacon, confirm_history  # Only this path opens a socket.
 
@@ -100,8 +103,9 @@ def verify(bundle: Bundle, trust: Trust) -> Verification:
             if unknown:
                 confirm_beacon(custody)
                 unknown = []
-            earlier = list(dict.fromkeys([*earlier, *confirm_history(custody)]))
-            confirmed = True
+            history = confirm_history(custody.registration, custody.pulse.time)
+            others = list(dict.fromkeys([*others, *history.other_authorizations()]))
+            confirmed, seen_public = True, history.seen_public
         except CannotTell as error:
             reasons.append(f"The online check could not be made: {error.problem}. {error.advice}")
     elif trust.witnessed is None:
@@ -117,14 +121,15 @@ def verify(bundle: Bundle, trust: Trust) -> Verification:
         signer=fingerprint(parse_signer(protocol.signer)),
         image=start.image,
         pulse_time=custody.pulse.time,
-        earlier_authorizations=earlier,
+        online=confirmed,
+        other_authorizations=others,
         earlier_attempts=len(start.earlier_attempts),
         studies=bundle.contents.report.studies,
-        checks=[*_checks(bundle, confirmed, genuine=not unknown), _timestamp(bundle, trust)],
+        checks=[*_checks(bundle, confirmed, seen_public, genuine=not unknown), _timestamp(bundle, trust)],
     )
 
 
-def _checks(bundle: Bundle, confirmed: bool, genuine: bool) -> list[Check]:
+def _checks(bundle: Bundle, confirmed: bool, seen_public: bool, genuine: bool) -> list[Check]:
     proved, recorded, unchecked = Standing
     public = proved if confirmed else recorded
     signed = proved if genuine else recorded
@@ -136,7 +141,9 @@ def _checks(bundle: Bundle, confirmed: bool, genuine: bool) -> list[Check]:
         ("C2", proved, "the source commit follows the anchor and changes the frozen paths"),
         ("C3", proved, "the authorization commit follows it and adds one file"),
         ("C4", proved, "that file names the source, the pulse, the delay and the receipt"),
-        ("C5", public, "each of the three commits had its own public push"),
+        ("C5", recorded, "the three pushes were public; GitHub confirms each, but their events have expired")
+        if confirmed and not seen_public
+        else ("C5", public, "each of the three commits had its own public push"),
         ("C6", public, "nothing else touched the branch before the pulse"),
         ("C7", recorded, "the history was read six hours or more after the authorization"),
         ("C8", signed, "the pulse is the authorized one, and the beacon signed it"),

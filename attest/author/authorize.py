@@ -23,6 +23,7 @@ from bootstrap.repository import write_whole
 from bootstrap.source import Source
 
 # The delay counts from the push, so the pulse is chosen with time in hand for the answer and the push.
+# A push that waits for a password is stopped halfway through its time, as GitHub may date it later.
 TIME_TO_ANSWER = timedelta(minutes=10)
 TIME_TO_PUSH = timedelta(minutes=10)
 # What must remain of the anchor's window after the pulse.
@@ -70,7 +71,7 @@ def authorize(
         raise CannotTell(
             "that pulse is too near by now", advice="Nothing was pushed. Run `make authorize` again."
         )
-    clone.push(commit, protocol.repository, protocol.branch, written)
+    clone.push(commit, protocol.repository, protocol.branch, written, within=TIME_TO_PUSH / 2)
     clone.hold_pushes(protocol.branch)
     return commit, pulse.due
 

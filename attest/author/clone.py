@@ -1,14 +1,17 @@
 """The author's clone, where a commit is drafted aside and pushed, and the branch is then guarded."""
 
 import re
+import subprocess
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from attest.bundle.signature import unlock
+from attest.console import note
 from attest.protocol import Protocol
 from bootstrap import names
 from bootstrap.errors import BadInput, CannotTell, CheckFailed
@@ -93,15 +96,31 @@ class Clone:
     def draft_commit(self, tree: str, parent: str, message: str) -> str:
         return self.repository.text("commit-tree", "-p", parent, "-m", message, tree)
 
-    def push(self, commit: str, repository: str, branch: str, written: Mapping[str, bytes]) -> None:
+    def push(
+        self,
+        commit: str,
+        repository: str,
+        branch: str,
+        written: Mapping[str, bytes],
+        within: timedelta | None = None,
+    ) -> None:
         """Publish a drafted commit. The clone follows only once the public branch is seen to have it."""
         reference, parent = f"refs/heads/{branch}", self.repository.text("rev-parse", f"{commit}^")
         refusal = f"the push did not reach {repository}"
         try:
             lease = f"--force-with-lease={reference}:{parent}"
-            self.repository.git("push", "--no-follow-tags", lease, "origin", f"{commit}:{reference}")
+            self.repository.git(
+                "push",
+                "--no-follow-tags",
+                lease,
+                "origin",
+                f"{commit}:{reference}",
+                timeout=within.total_seconds() if within else None,
+            )
         except BadInput as error:
             refusal = error.problem  # It may have arrived all the same.
+        except subprocess.TimeoutExpired:
+            refusal = "the push took too long, and was stopped"
         try:
             arrived = self.repository.public_head(repository, branch) == commit
         except CannotTell as error:
@@ -121,3 +140,8 @@ class Clone:
         if not hook.exists():
             write_files({hook.name: PRE_PUSH_HOOK.encode()}, hook.parent)
             hook.chmod(0o755)
+        active = self.repository.root / self.repository.text("rev-parse", "--git-path", "hooks/pre-push")
+        if not active.is_file() or active.read_bytes() != PRE_PUSH_HOOK.encode():
+            note(
+                f"  This clone has git hooks of its own, so nothing will stop a push to {branch}. Take care."
+            )

@@ -10,7 +10,7 @@ from attest.author.clone import Clone
 from attest.author.preflight import preflight
 from attest.bundle.signature import signer_line
 from attest.console import note
-from attest.custody.commits import changed_paths, is_authorization, verify_source
+from attest.custody.commits import changed_paths, verify_source
 from attest.custody.pushes import check_authorizable
 from attest.image.requirements import uncovered
 from attest.protocol import Protocol, parse_protocol, read_protocol
@@ -19,7 +19,7 @@ from bootstrap.errors import BadInput
 from bootstrap.image.lock import LOCK_PATH, read_lock
 from bootstrap.image.store import file_sha256
 from bootstrap.output import Attempts
-from bootstrap.source import Source
+from bootstrap.source import Source, is_authorization
 
 PRIVATE_KEY = re.compile(rb"^-----BEGIN [A-Z ]*PRIVATE KEY-----\r?$", re.MULTILINE)
 
@@ -57,9 +57,9 @@ def freeze(clone: Clone, *, abandon: bool = False) -> str:
 
 def _check_none_waiting(clone: Clone, head: str) -> None:
     waiting = is_authorization(clone.repository.objects(head), head)
-    if waiting and not Attempts(clone.repository.state(), head).concluded:
+    if waiting and not Attempts(clone.repository.state(), head).published:
         raise BadInput(
-            f"the authorization {head[:12]} has not been run from this clone; a freeze could spoil it",
+            f"the authorization {head[:12]} has no result from this clone; a freeze could spoil it",
             advice="Run `make official-run`, or give it up with `make freeze ABANDON=1`. It stays on record.",
         )
 

@@ -7,7 +7,6 @@ from attest.custody.branch import START_AGAIN
 from attest.custody.commits import (
     FrozenSource,
     Registration,
-    is_authorization,
     verify_registration,
     verify_source,
 )
@@ -27,8 +26,9 @@ from attest.times import show_span, show_time
 from bootstrap import names
 from bootstrap.errors import BadInput, CheckFailed, TooEarly
 from bootstrap.key import key_path
-from bootstrap.output import PUBLISHED, Attempts
+from bootstrap.output import FAILURE_SIGNED, Attempts
 from bootstrap.repository import Repository
+from bootstrap.source import is_authorization
 
 Line = tuple[str, str]
 
@@ -79,14 +79,12 @@ def _authorized(repository: Repository, registration: Registration) -> Iterator[
     yield "stage", f"authorized at {registration.commit}"
     for attempt in attempts.earlier:
         yield "attempt", f"{attempt['started']}: {attempt['ending']}, after {attempt['step']}"
-    if attempts.concluded:
-        published = any(attempt["ending"] == PUBLISHED for attempt in attempts.earlier)
-        yield (
-            "next",
-            "attest verify BUNDLE --online, and share it"
-            if published
-            else "share the failure's record; then make freeze",
-        )
+    if attempts.published:
+        yield "next", "attest verify BUNDLE --online, and share it"
+        return
+    if attempts.earlier and attempts.earlier[-1]["ending"] == FAILURE_SIGNED:
+        yield "next", "make official-run again, if the cause can be mended without a commit"
+        yield "or else", "share the failure's record; then make freeze ABANDON=1"
         return
     due = pulse_due(Endpoints.from_environment(), protocol.beacon, authorization.pulse)
     history = _history(protocol)
@@ -105,6 +103,10 @@ def _authorized(repository: Repository, registration: Registration) -> Iterator[
         yield "waiting", early.problem
     if waiting and repository.public_head(chain.repository, chain.branch) != registration.commit:
         raise CheckFailed("C6", "the branch has moved before the pulse", advice=START_AGAIN)
+    with suppress(TooEarly):
+        pushed_at = find_push(history, chain.repository, chain.branch, registration.commit).pushed_at
+        if due - pushed_at < authorization.delay:
+            yield "warning", "the push came late, so C10 will fail unless the pulse is late too"
     yield from _deadline(history, protocol, chain.anchor)
     yield (
         "next",

@@ -9,7 +9,7 @@ from attest.bundle.results import Outcome
 from attest.differences import differences
 
 REPEAT_ADVICE = (
-    "Draw every random number from `self.seed`, and keep clocks and the order of sets out of the results."
+    "Draw every random number from `self.seed`, and keep clocks and memory addresses out of the results."
 )
 
 

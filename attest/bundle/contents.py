@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
-from attest.bundle.files import Files, required, within
+from attest.bundle.files import required, within
 from attest.bundle.results import EVIDENCE_FILE, RESULT_FILE, Outcome, parse_outcome
 from attest.bundle.run import Report, Start
 from attest.custody.commits import verify_registration
@@ -15,7 +15,7 @@ from attest.custody.timestamp import claimed_time
 from attest.custody.verified import Custody, verify_custody
 from attest.differences import differences
 from attest.protocol import Protocol, protocol_in
-from attest.records import parse_record
+from attest.records import Files, parse_record
 from bootstrap import names
 from bootstrap.errors import CheckFailed
 from bootstrap.image.lock import LOCK_PATH, read_lock
@@ -81,6 +81,9 @@ def read_outcomes(files: Files, seeds: Mapping[str, str]) -> dict[str, Outcome]:
             raise CheckFailed(
                 "seed", f"{name} ran on another seed", expected=seeds[name], found=outcome.result.seed
             )
+        for gate in outcome.result.preconditions:
+            if not gate.passed:
+                raise CheckFailed("precondition", f"{name} has an outcome in spite of a miss: {gate.name}")
     return outcomes
 
 
@@ -99,9 +102,7 @@ def read_contents(files: Files, origin: Origin) -> Contents:
     outcomes = read_outcomes(files, custody.seeds)
     report = parse_record(Report, required(files, names.REPORT), names.REPORT)
     check_closure(report.closure, objects.entries(start.commit))
-    derived = Report.bind(
-        start, custody, {name: outcome.result for name, outcome in outcomes.items()}, report.closure
-    )
+    derived = Report.bind(start, custody, within(files, names.STUDIES), report.closure)
     if difference := next(differences(derived.model_dump(mode="json"), report.model_dump(mode="json")), None):
         raise CheckFailed("report", f"{names.REPORT} does not follow from the other files: {difference}")
     return Contents(start, custody, receipt, report, outcomes, read_timestamp(files, objects, start.commit))

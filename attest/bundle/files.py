@@ -2,17 +2,15 @@
 
 import os
 import stat
-from collections.abc import Mapping
 from pathlib import Path
 
+from attest.records import Files
 from bootstrap.errors import BadInput, CheckFailed
 
 MAX_ENTRIES = 10_000
 MAX_DEPTH = 8
 MAX_JSON_BYTES = 64 << 20
 MAX_TOTAL_BYTES = 2 << 30
-
-Files = Mapping[str, bytes]
 
 
 def read_folder(folder: Path) -> dict[str, bytes]:

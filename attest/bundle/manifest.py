@@ -6,12 +6,12 @@ from pathlib import Path, PurePosixPath
 from pydantic import BaseModel, JsonValue
 
 from attest.bundle.contents import Origin, read_contents
-from attest.bundle.files import Files, read_folder, required
+from attest.bundle.files import read_folder, required
 from attest.bundle.signature import Envelope, parse_signer, signer_pem, unlock
 from attest.image.sbom import bill_of_materials
-from attest.records import Sha256, canonical, parse_record, sha256
+from attest.records import Files, Sha256, canonical, parse_record, sha256
 from bootstrap import names
-from bootstrap.errors import BadInput, CannotTell, CheckFailed
+from bootstrap.errors import BadInput, CheckFailed
 from bootstrap.image.lock import LOCK_PATH, read_lock
 from bootstrap.key import KeyFile
 from bootstrap.objects import write_files
@@ -21,6 +21,10 @@ BUILD_TYPE = "urn:sealrun:bundle:"
 BUNDLE_VERSION = "1"
 
 GET_ANOTHER = "Do not rely on this copy. Get the bundle from its author again."
+
+
+class NewerFormat(BadInput):
+    """This release cannot read the bundle, so it says nothing for or against it."""
 
 
 class _Digest(BaseModel):
@@ -142,4 +146,6 @@ def _check_subjects(signed: Mapping[str, str], found: Mapping[str, str]) -> None
 def _check_version(build_type: str) -> None:
     version = build_type.removeprefix(BUILD_TYPE)
     if version.isdecimal() and version != BUNDLE_VERSION:
-        raise CannotTell(f"this bundle has format version {version}", advice="Check it with a newer Sealrun.")
+        raise NewerFormat(
+            f"this bundle has format version {version}", advice="Check it with a newer Sealrun."
+        )

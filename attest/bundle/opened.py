@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from attest.bundle.contents import Contents, Origin, read_contents
-from attest.bundle.files import Files, read_folder
-from attest.bundle.manifest import GET_ANOTHER, verify_manifest
+from attest.bundle.files import read_folder
+from attest.bundle.manifest import GET_ANOTHER, NewerFormat, verify_manifest
 from attest.bundle.run import Failure
-from attest.records import parse_record
+from attest.records import Files, parse_record
 from bootstrap import names
-from bootstrap.errors import BadInput, CheckFailed
+from bootstrap.errors import BadInput, CheckFailed, TooEarly
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,13 @@ def open_bundle(path: Path) -> Bundle:
         if names.FAILURE in files:
             raise _failed_attempt(parse_record(Failure, files[names.FAILURE], names.FAILURE), origin)
         return Bundle(path, files, origin, read_contents(files, origin))
+    except NewerFormat:
+        raise
+    except TooEarly as error:
+        # A run can wait for better replies. Those in a bundle will never change.
+        raise CheckFailed(
+            "custody", f"the run began too early: {error.problem}", advice=GET_ANOTHER
+        ) from error
     except BadInput as error:
         # Signed evidence that cannot be read is bad evidence.
         raise CheckFailed("format", error.problem, advice=GET_ANOTHER) from error

@@ -5,12 +5,12 @@ from typing import Literal, Self
 
 from pydantic import AwareDatetime, StrictBool
 
-from attest.bundle.results import Result
+from attest.bundle.results import RESULT_FILE, Result
 from attest.custody.pulse import PulseTarget
 from attest.custody.pushes import Push
 from attest.custody.receipt import ImageId
 from attest.custody.verified import Custody
-from attest.records import CommitId, Record, Sha256
+from attest.records import CommitId, Files, Record, Sha256, parse_record, sha256
 from bootstrap import names
 
 
@@ -55,7 +55,18 @@ class PulseReceipt(Record):
 class StudyReceipt(Record):
     seed: str
     evidence_sha256: Sha256
+    result_sha256: Sha256
     decision: str
+
+    @classmethod
+    def bind(cls, result_json: bytes) -> Self:
+        result = parse_record(Result, result_json, RESULT_FILE)
+        return cls(
+            seed=result.seed,
+            evidence_sha256=result.evidence_sha256,
+            result_sha256=sha256(result_json),
+            decision=result.findings.decision,
+        )
 
 
 class Report(Record):
@@ -74,9 +85,7 @@ class Report(Record):
     closure: dict[str, CommitId]
 
     @classmethod
-    def bind(
-        cls, start: Start, custody: Custody, results: Mapping[str, Result], closure: Mapping[str, str]
-    ) -> Self:
+    def bind(cls, start: Start, custody: Custody, studies: Files, closure: Mapping[str, str]) -> Self:
         registration, pushes, pulse = custody.registration, custody.pushes, custody.pulse
         return cls(
             version=1,
@@ -94,13 +103,6 @@ class Report(Record):
                 signers=list(pulse.signers),
             ),
             reservation=start.reservation,
-            studies={
-                name: StudyReceipt(
-                    seed=result.seed,
-                    evidence_sha256=result.evidence_sha256,
-                    decision=result.findings.decision,
-                )
-                for name, result in results.items()
-            },
+            studies={name: StudyReceipt.bind(studies[f"{name}/{RESULT_FILE}"]) for name in custody.seeds},
             closure=dict(closure),
         )

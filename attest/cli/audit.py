@@ -46,7 +46,7 @@ def verify(
         )
     except SealrunError as error:
         if as_json:
-            verdict = "failed" if isinstance(error, CheckFailed) else "undecided"
+            verdict = "failed" if isinstance(error, CheckFailed) else None
             print(
                 json.dumps(
                     {"version": 1, "verdict": verdict, "reasons": [str(error)], "error": vars(error)},
@@ -143,4 +143,4 @@ def _recover(repository: str, commit: str, out: Path | None, stores: list[Path],
     if recovered.history_problem:
         say(f"The push history is not confirmed: {recovered.history_problem}")
     else:
-        say("GitHub confirms that the authorization was public before its pulse.")
+        say("GitHub confirms that the authorization was pushed before its pulse.")

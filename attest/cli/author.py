@@ -13,6 +13,7 @@ from typer import Argument, Option
 from attest.cli.options import BundlePath, Key, Workers
 from attest.console import note, say
 from attest.times import show_time
+from bootstrap import names
 from bootstrap.errors import BadInput, CannotTell
 
 if TYPE_CHECKING:
@@ -42,16 +43,18 @@ def rehearse(
     """Go through the whole ceremony against a local forge and beacon."""
     from attest.audit import display
     from attest.audit.report import write_report
+    from attest.audit.report.destination import beside
     from attest.audit.verify import Trust, verify
     from attest.rehearsal.rehearse import rehearse
 
+    report = beside(out.resolve() / names.BUNDLE)
     note("Rehearsing against a local forge and beacon. Nothing is pushed to GitHub.")
     bundle = rehearse(Path.cwd(), out.resolve(), runner.value, workers)
-    write_report(bundle, verify(bundle, Trust(rehearsal=True)), out / "report.html")
+    write_report(bundle, verify(bundle, Trust(rehearsal=True)), report)
     display.show_outcomes(bundle.contents.outcomes)
     say()
     say(f"Bundle: {out / bundle.path.name}")
-    say(f"Report: {out / 'report.html'}")
+    say(f"Report: {out / report.name}")
     say(display.REHEARSAL)
 
 
@@ -78,7 +81,7 @@ def keygen(
 def freeze(
     yes: Yes = False,
     abandon: Annotated[
-        bool, Option("--abandon", help="Give up an authorization that has not been run.")
+        bool, Option("--abandon", help="Give up an authorization that has no result.")
     ] = False,
     key: Key = None,
     workers: Workers = None,

@@ -39,14 +39,6 @@ def changed_paths(before: Mapping[str, Entry], after: Mapping[str, Entry]) -> li
     return sorted(path for path in before.keys() | after.keys() if before.get(path) != after.get(path))
 
 
-def is_authorization(objects: Objects, commit: str) -> bool:
-    """Whether a commit adds the authorization file, rightly or not."""
-    earlier = [objects.entries(parent) for parent in objects.parents(commit)[:1]]
-    return names.AUTHORIZATION in objects.entries(commit) and not any(
-        names.AUTHORIZATION in entries for entries in earlier
-    )
-
-
 def verify_source(objects: Objects, commit: str) -> FrozenSource:
     """C2."""
     protocol = protocol_in(objects.files(commit))

@@ -7,8 +7,8 @@ from typing import Literal, TypeVar
 
 from pydantic import JsonValue
 
-from attest.custody.replies import Files, Reply, TimeText, parse_time, stored, unreadable_fails
-from attest.records import CommitId, Record, parse_json, parse_record, validate
+from attest.custody.replies import Reply, TimeText, parse_time, stored, unreadable_fails
+from attest.records import CommitId, Files, Record, parse_json, parse_record, validate
 from bootstrap.errors import BadInput, CheckFailed
 
 INDEX_FILE = "history.json"

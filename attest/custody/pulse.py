@@ -8,8 +8,8 @@ from cryptography import x509
 from pydantic import Field, StrictInt, StrictStr, StringConstraints
 
 from attest.custody import drand, nist
-from attest.custody.replies import Files, Hex256, Hex512, stored, unreadable_fails
-from attest.records import Record
+from attest.custody.replies import Hex256, Hex512, stored, unreadable_fails
+from attest.records import Files, Record
 from attest.times import show_span, show_time
 from bootstrap.errors import CheckFailed
 
@@ -111,12 +111,8 @@ def _verify_nist(pins: NistPins, target: PulseTarget, files: Files) -> VerifiedP
     )
 
 
-def check_delay(pulse: VerifiedPulse, pushed_at: datetime, delay: timedelta) -> None:
+def check_delay(pulse_time: datetime, pushed_at: datetime, delay: timedelta) -> None:
     """C10."""
-    check_lead(pulse.time, pushed_at, delay)
-
-
-def check_lead(pulse_time: datetime, pushed_at: datetime, delay: timedelta) -> None:
     lead = pulse_time - pushed_at
     if lead < delay:
         side = "before" if lead < timedelta(0) else "after"

@@ -20,7 +20,7 @@ from attest.custody.history import (
     Move,
     parse_history,
 )
-from attest.custody.pulse import check_lead
+from attest.custody.pulse import check_delay
 from attest.custody.replies import unreadable_fails
 from attest.records import CommitId, Record, Sha256, canonical, sha256
 from attest.times import show_span, show_time
@@ -137,8 +137,11 @@ def check_quiet(history: History, chain: Chain, pulse_time: datetime, public_hea
         _check_moved_forward(log, chain.authorization, public_head, pulse_time)
 
 
-def confirm_online(live: History, chain: Chain, pulse_time: datetime, delay: timedelta) -> None:
-    """C5, C6 and C10 from what GitHub says today. The feed stands in for events that have expired."""
+def confirm_online(live: History, chain: Chain, pulse_time: datetime, delay: timedelta) -> bool:
+    """C5, C6 and C10 from what GitHub says today. The feed stands in for events that have expired.
+
+    Returns whether all three events are still there, since only they show that the pushes were public.
+    """
     log = Branch(live, chain.repository, chain.branch)
     if not _reaches_back(log, chain.anchor, pulse_time):
         raise CannotTell(
@@ -147,10 +150,11 @@ def confirm_online(live: History, chain: Chain, pulse_time: datetime, delay: tim
         )
     if last := log.arrival(chain.authorization):
         # The feed's time can be a second before the event's, so it refuses nothing that the event allowed.
-        check_lead(pulse_time, last.events[0].time if last.events else last.time, delay)
+        check_delay(pulse_time, last.events[0].time if last.events else last.time, delay)
     moves = log.remembered(chain.commits)
     log.check_alone(moves, until=pulse_time)
     _check_covers(live, pulse_time)
+    return all(move.events for move in moves)
 
 
 def displaced_heads(history: History, branch: str) -> list[str]:

@@ -63,7 +63,7 @@ class HostPart(Record):
     """The instruction set that each numerical library has chosen."""
 
 
-class Unauthorized(Record):
+class RecordedPart(Record):
     """What a system update changes. It is recorded only, so that an update cannot cost the attempt."""
 
     kernel: str
@@ -75,7 +75,7 @@ class Receipt(Record):
     version: Literal[1] = 1
     image: ImagePart
     host: HostPart
-    recorded: Unauthorized
+    recorded: RecordedPart
 
     def digest(self, include_host: bool) -> str:
         """The SHA-256 of the canonical JSON of what is authorized."""

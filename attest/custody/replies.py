@@ -1,16 +1,14 @@
 """What the readers of an outside service's replies have in common."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
 
+from attest.records import Files
 from bootstrap.errors import BadInput, CheckFailed
-
-# Flat file names, and the replies exactly as they were received.
-Files = Mapping[str, bytes]
 
 Hex = Annotated[str, StringConstraints(pattern=r"^([0-9a-fA-F]{2})*$", to_lower=True)]
 Hex256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower=True)]

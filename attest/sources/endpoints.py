@@ -78,9 +78,6 @@ class Endpoints:
         """The addresses in a form that is safe to publish."""
         return {name: without_secrets(getattr(self, name)) for name in URL_VARIABLES}
 
-    def git_url(self, repository: str) -> str:
-        return f"{self.github_url}/{repository}.git"
-
 
 def _is_web_address(url: str) -> bool:
     try:

@@ -16,6 +16,7 @@ from attest.custody.history import (
     parse_page,
 )
 from attest.custody.replies import Reply, parse_time
+from attest.protocol import REPOSITORY_NAME
 from attest.records import CommitId, readable
 from attest.sources.endpoints import TOKEN_VARIABLE, Endpoints
 from attest.sources.http import Response, fetch, garbled_is_unknown, same_origin
@@ -81,7 +82,7 @@ def list_authorizations(endpoints: Endpoints, repository: str, commit: str, path
 
 class _Repository:
     def __init__(self, endpoints: Endpoints, name: str):
-        if not re.fullmatch(r"[\w-]+/(?!\.\.?$)[\w.-]+", name, re.ASCII):
+        if not re.fullmatch(REPOSITORY_NAME, name):
             raise BadInput("that is not a repository's name", expected="owner/name", found=name)
         self.endpoints = endpoints
         self.name = name

@@ -30,7 +30,12 @@ class Image:
 
 
 def ensure_image(
-    engine: Engine, source: Path, stores: Sequence[Path] = (), *, rebuild: bool = False
+    engine: Engine,
+    source: Path,
+    stores: Sequence[Path] = (),
+    *,
+    rebuild: bool = False,
+    output: int | None = None,
 ) -> Image:
     """The image that `source` commits to. `stores` are searched for its inputs before the cache."""
     lock = lock_of(source)
@@ -41,7 +46,7 @@ def ensure_image(
         # Another process may have built it while this one waited.
         if not rebuild and (image := find_image(engine, recipe, lock.image_id)):
             return image
-        return build_image(engine, recipe, folder, stores, expected=lock.image_id)
+        return build_image(engine, recipe, folder, stores, expected=lock.image_id, output=output)
 
 
 def find_image(engine: Engine, recipe: Recipe, identity: str) -> Image | None:
@@ -57,12 +62,17 @@ def find_image(engine: Engine, recipe: Recipe, identity: str) -> Image | None:
 
 
 def build_image(
-    engine: Engine, recipe: Recipe, folder: Path, stores: Sequence[Path], expected: str | None
+    engine: Engine,
+    recipe: Recipe,
+    folder: Path,
+    stores: Sequence[Path],
+    expected: str | None,
+    output: int | None = None,
 ) -> Image:
     """Build in the empty `folder`. The image is loaded only if it is the `expected` one, where one is."""
     _lay_out(recipe, folder, stores)
     print(f"Building the image with {engine.name}; this takes about a minute.", file=sys.stderr, flush=True)
-    layer = _assemble(engine, folder)
+    layer = _assemble(engine, folder, output)
     configuration = _configuration(recipe, [f"sha256:{file_sha256(layer)}"])
     identity = _digest(configuration)
     if expected and identity != expected:
@@ -94,7 +104,7 @@ def _lay_out(recipe: Recipe, folder: Path, stores: Sequence[Path]) -> None:
     (folder / "assemble.py").write_bytes(recipe.script)
 
 
-def _assemble(engine: Engine, folder: Path) -> Path:
+def _assemble(engine: Engine, folder: Path, output: int | None) -> Path:
     builder = f"localhost/sealrun-builder:{uuid.uuid4().hex}"
     options = ["--network=none", "--force-rm", *BUILD_OPTIONS[engine.name], f"--tag={builder}"]
     engine.ask("build", *options, str(folder / "context"), timeout=BUILDER_SECONDS)
@@ -105,7 +115,12 @@ def _assemble(engine: Engine, folder: Path) -> Path:
     ]
     try:
         code = engine.run(
-            builder, ["python", "-I", "/assemble.py"], mounts=mounts, network=False, environment={}
+            builder,
+            ["python", "-I", "/assemble.py"],
+            mounts=mounts,
+            network=False,
+            environment={},
+            output=output,
         )
     finally:
         with suppress(CannotTell):

@@ -24,7 +24,7 @@ from bootstrap.image.wheels import BASE_WHEELS
 from bootstrap.source import PinnedInput
 from job.determinism import missing_features
 from job.loading import LoadedStudy
-from job.receipt.files import installed
+from job.receipt.files import installed, with_requirements
 from job.study import Study
 
 HARNESS = Path(__file__).resolve().parents[2]
@@ -197,11 +197,7 @@ def _own_modules(root: Path | None) -> dict[str, Path]:
 
 def _loaded_libraries() -> set[str]:
     available = installed()
-    tooling, pending = set(), list(TOOLING)
-    while pending:
-        if (name := pending.pop()) in available and name not in tooling:
-            tooling.add(name)
-            pending += available[name].requirements()
+    tooling = with_requirements(TOOLING, available)
     return {"numpy"} | {
         name
         for name, distribution in available.items()

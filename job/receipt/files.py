@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -51,12 +51,18 @@ def installed() -> dict[str, Distribution]:
 def in_use() -> dict[str, Distribution]:
     """The harness's packages, those imported before the first receipt, and all that they require."""
     available = installed()
-    pending = [
+    imported = [
         name
         for name, distribution in available.items()
-        if name in BASE_WHEELS
-        or any(top.removesuffix(".py") in sys.modules for top in distribution.top_level)
+        if any(top.removesuffix(".py") in sys.modules for top in distribution.top_level)
     ]
+    return with_requirements([*BASE_WHEELS, *imported], available)
+
+
+def with_requirements(
+    wanted: Iterable[str], available: Mapping[str, Distribution]
+) -> dict[str, Distribution]:
+    pending = list(wanted)
     used: dict[str, Distribution] = {}
     while pending:
         if (name := pending.pop()) in available and name not in used:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from attest.custody.receipt import HostPart, Unauthorized
+from attest.custody.receipt import HostPart, RecordedPart
 from job.determinism import first_processor
 
 CACHES = Path("/sys/devices/system/cpu/cpu0/cache")
@@ -32,9 +32,9 @@ def describe_host(libraries: Iterable[str]) -> HostPart:
     )
 
 
-def describe_system() -> Unauthorized:
+def describe_system() -> RecordedPart:
     processor = first_processor()
-    return Unauthorized(
+    return RecordedPart(
         kernel=os.uname().release,
         microcode=processor.get("microcode", ""),
         kernel_cpu_flags=tuple(sorted(processor.get("flags", "").split())),

@@ -17,7 +17,7 @@ def main(call: Call) -> None:
     custody = read_custody(files, origin)  # C2 to C10
     check_authorized(laboratory.receipt, custody.registration)  # C11
 
-    results = laboratory.run(custody.seeds)  # C13, and then C11 and C12 again
+    laboratory.run(custody.seeds)  # C13, and then C11 and C12 again
 
-    report = Report.bind(origin.start, custody, results, laboratory.closure)
+    report = Report.bind(origin.start, custody, read_folder(call.bundle / names.STUDIES), laboratory.closure)
     (call.bundle / names.REPORT).write_bytes(readable(report))

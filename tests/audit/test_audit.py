@@ -26,6 +26,7 @@ def author(tmp_path_factory, image):
     """An official run, after a first authorization that its author force-pushed away."""
     files = study_files(compute=r"print('\x1b[2JVERIFIED', flush=True)")
     files["job/pool.py"] += b"# doctored\n"
+    files["tools/unlisted.py"] = b""
     with new_author(tmp_path_factory.mktemp("official"), files, runner="container", official=True) as author:
         author.register()
         author.buried = author.authorization
@@ -42,6 +43,10 @@ def author(tmp_path_factory, image):
 def verdict(*arguments, **options):
     done = attest(*arguments, "--json", **options)
     return done.returncode, json.loads(done.stdout)
+
+
+def standing(verification, name):
+    return next(check["standing"] for check in verification["checks"] if check["check"] == name)
 
 
 def test_a_forgers_own_pins_pass_neither_offline_nor_against_the_real_services(author, tmp_path):
@@ -64,7 +69,8 @@ def test_a_forgers_own_pins_pass_neither_offline_nor_against_the_real_services(a
 
 def test_online_lists_the_buried_authorization_and_catches_a_backdated_history(author, monkeypatch):
     code, online = verdict("verify", author.bundle, "--online")
-    assert (code, online["earlier_authorizations"]) == (0, [author.buried])
+    assert (code, online["other_authorizations"]) == (0, [author.buried])
+    assert standing(online, "C5") == "proved"
 
     monkeypatch.setattr(author.forge.push_of(author.authorization), "time", author.clock.now())
     code, online = verdict("verify", author.bundle, "--online")
@@ -102,7 +108,10 @@ def test_a_replay_exposes_numbers_that_the_author_made_up(author, tmp_path):
     write_outcome(Outcome(result, evidence), bundle / "studies/coins")
     edit_json(
         bundle / "report.json",
-        lambda report: report["studies"]["coins"].update(evidence_sha256=evidence.sha256()),
+        lambda report: report["studies"]["coins"].update(
+            evidence_sha256=evidence.sha256(),
+            result_sha256=sha256((bundle / "studies/coins/result.json").read_bytes()),
+        ),
     )
     resign(bundle)
 
@@ -114,9 +123,13 @@ def test_a_replay_exposes_numbers_that_the_author_made_up(author, tmp_path):
 
 
 def test_an_audit_rebuilds_from_the_archive_long_after_and_can_be_signed(author, tmp_path):
-    author.commit("Life goes on")
+    later = author.commit("Another try", **{"authorization.json": "{}"})
     author.push()
     author.clock.advance(timedelta(days=90))
+    code, online = verdict("verify", author.bundle, "--online")
+    assert (code, online["other_authorizations"]) == (0, [author.buried, later])
+    assert (standing(online, "C5"), standing(online, "C10")) == ("recorded", "proved")
+
     signer = attest("keygen", "--key", tmp_path / "auditor.pem").stdout
     empty_cache = os.environ | {"SEALRUN_CACHE": str(tmp_path / "cache")}
     done = attest(
@@ -125,7 +138,7 @@ def test_an_audit_rebuilds_from_the_archive_long_after_and_can_be_signed(author,
     assert done.returncode == 0, done.stderr
     assert "Building the image" in done.stderr
     assert not list(tmp_path.glob("cache/inputs/*"))
-    for line in ("changed: job/pool.py", "own code: study.py", "REPLAYED", "VERIFIED"):
+    for line in ("changed: job/pool.py", "own code: study.py", "not loaded: tools/", "REPLAYED", "VERIFIED"):
         assert line in done.stdout
 
     (attestation,) = author.out.glob("audit-*.sigstore.json")

@@ -7,6 +7,7 @@ import random
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ from attest.bundle.opened import open_bundle
 from attest.bundle.signature import Envelope, signer_pem
 from attest.rehearsal.services import Services
 from attest.sources.timestamps import request_timestamp
-from bootstrap.errors import CannotTell, CheckFailed, SealrunError
+from bootstrap.errors import BadInput, CheckFailed, SealrunError
 from tests.support import bundles
 from tests.support.author import attest
 from tests.support.bundles import edit_json, resign
@@ -143,6 +144,13 @@ def test_both_base64_alphabets_are_accepted(bundle):
         ("studies/coins/result.json", lambda result: result.update(evidence_sha256="0" * 64), "C13"),
         ("studies/coins/result.json", lambda result: result["layout"]["axes"]["coin"].pop(), "C13"),
         ("studies/coins/result.json", lambda result: result["preconditions"][0].update(figure=0), "format"),
+        (
+            "studies/coins/result.json",
+            lambda result: result["preconditions"][0].update(figure=0, passed=False),
+            "precondition",
+        ),
+        ("studies/coins/result.json", lambda result: result["findings"].update(meaning="More"), "report"),
+        ("github/history.json", lambda index: index.update(server_time="2001-01-01T00:00:00Z"), "custody"),
         ("beacon/pulse.json", lambda reply: reply["pulse"].update(outputValue="AB" * 64), "C8"),
     ],
 )
@@ -155,6 +163,48 @@ def test_the_author_cannot_sign_away_a_failed_check(bundle, file, change, check)
     else:
         found = failure(bundle).check
     assert found == check
+
+
+def places(value):
+    """Each container in a JSON value, with each of its first keys."""
+    keys = list(value) if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else []
+    for key in keys[:20]:
+        yield value, key
+        yield from places(value[key])
+
+
+def test_any_signed_value_gives_a_bundle_or_a_failed_check(bundle):
+    choose = random.Random(2)
+    odd = [
+        None,
+        True,
+        -1,
+        2**70,
+        1e308,
+        "",
+        "\ud800",
+        "0" * 40,
+        "1970-01-01T00:00:00Z",
+        "9999-12-31T23:59:59Z",
+        [],
+        {},
+    ]
+    refused = 0
+    for path in sorted(set(bundle.rglob("*.json")) - {bundle / MANIFEST}):
+        original = path.read_bytes()
+        for _ in range(6):
+            document = json.loads(original)
+            container, key = choose.choice(list(places(document)))
+            container[key] = choose.choice(odd)
+            path.write_text(json.dumps(document))
+            with suppress(SealrunError):  # Unless start.json is now past signing.
+                resign(bundle)
+            try:
+                open_bundle(bundle)
+            except CheckFailed:
+                refused += 1
+        path.write_bytes(original)
+    assert refused > 30
 
 
 def test_the_author_cannot_drop_or_add_a_study(bundle):
@@ -172,8 +222,10 @@ def test_the_statement_must_describe_the_run_and_stay_inside_the_bundle(bundle):
         bundle,
         lambda statement: statement["predicate"]["buildDefinition"].update(buildType="urn:sealrun:bundle:2"),
     )
-    with pytest.raises(CannotTell, match="newer Sealrun"):
+    with pytest.raises(BadInput, match="newer Sealrun"):
         open_bundle(bundle)
+    done = attest("verify", bundle, "--json")
+    assert (done.returncode, json.loads(done.stdout)["verdict"]) == (2, None)
     edit_statement(bundle, lambda statement: statement["subject"][0].update(name="../outside"))
     assert "outside the bundle" in str(failure(bundle))
 

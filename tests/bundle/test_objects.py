@@ -95,3 +95,22 @@ def test_any_bytes_give_files_or_a_clear_error(batch, tree, commit):
     name = forged.add("commit", commit)
     with pytest.raises(BadInput):
         Objects(forged.batch).parents(name)
+
+
+@given(st.lists(st.tuples(st.integers(0, 200), st.binary(max_size=3)), min_size=1, max_size=3), st.booleans())
+def test_a_nearly_right_tree_or_batch_gives_safe_paths_or_a_clear_error(edits, in_tree):
+    def edited(data):
+        for at, patch in edits:
+            data = data[: at % len(data)] + patch + data[at % len(data) + 1 :]
+        return data
+
+    forged = Forged()
+    blob = forged.add("blob", b"x")
+    entries = [(b"100644", b".a", blob), (b"40000", b"b.", forged.tree((b"100755", b"c", blob)))]
+    content = b"".join(mode + b" " + name + b"\0" + bytes.fromhex(to) for mode, name, to in entries)
+    tree = forged.add("tree", edited(content) if in_tree else content)
+    forged.batch = forged.batch if in_tree else edited(forged.batch)
+    with suppress(BadInput):
+        for path, content in forged.files(tree).items():
+            assert {"", ".", ".."}.isdisjoint(path.split("/"))
+            assert content == b"x"

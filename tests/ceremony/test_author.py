@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from dataclasses import replace
 from datetime import timedelta
 
@@ -55,7 +56,9 @@ def test_two_studies_in_a_row_with_status_at_each_step(author, capfd):
     author.receipt()
     assert "make authorize" in status(author)
     first, due = author.steps.authorize()
-    assert "throwaway seed" not in capfd.readouterr().err
+    said = capfd.readouterr().err
+    assert "throwaway seed" not in said
+    assert "hooks of its own" not in said
     waiting = status(author)
     assert f"due {due:%Y-%m-%d %H:%M}" in waiting
     assert (
@@ -104,6 +107,44 @@ def test_an_authorization_can_be_abandoned(author):
     author.register()
     source = freeze(author.steps.clone, abandon=True)
     assert author.steps.repository.earlier_authorizations(source) == [author.authorization]
+
+
+def test_a_signed_failure_does_not_end_an_attempt_that_can_be_mended(author):
+    author.register()
+    author.await_pulse()
+    author.commit()
+    author.push()
+    author.git("switch", "--detach", author.authorization)
+    author.commit("Forced")
+    author.push()
+    author.git("switch", "--detach", author.authorization)
+    assert "signed record of the failure" in author.run().stderr
+    assert "make official-run again" in status(author)
+    author.push()
+    refusal(author, author.steps.freeze, BadInput, "ABANDON=1")
+    assert author.run().returncode == 0
+
+
+def test_status_warns_of_a_push_that_came_too_late_for_its_pulse(author):
+    author.freeze()
+    author.authorize(lead=timedelta(hours=6))
+    assert "C10 will fail" in status(author)
+
+
+def test_a_slow_push_is_stopped_and_a_hook_of_the_authors_own_is_named(author, monkeypatch, capfd):
+    author.steps.freeze()
+    author.receipt()
+    with monkeypatch.context() as patch:
+        patch.setattr("attest.author.authorize.TIME_TO_PUSH", timedelta(seconds=1))
+        patch.setattr(
+            author.services.forge,
+            "intercept",
+            lambda request: time.sleep(2) if "receive-pack" in str(request.query) else None,
+        )
+        refusal(author, author.steps.authorize, CannotTell, "took too long")
+    author.git("config", "core.hooksPath", "elsewhere")
+    author.steps.authorize()
+    assert "nothing will stop a push to main" in capfd.readouterr().err
 
 
 def test_freeze_checks_the_clone_and_the_key(author, tmp_path):

@@ -94,14 +94,14 @@ def test_the_closure_has_the_study_the_harness_and_the_unimported_bootstrap(repo
 
 def test_the_outcome_the_reservation_and_the_reports_own_hash(report, read, rehearsal_bundle):
     result = read("studies/coins/result.json")
-    assert (
-        report["studies"]["coins"].items()
-        >= {
-            "seed": result["seed"],
-            "evidence_sha256": result["evidence_sha256"],
-            "decision": result["findings"]["decision"],
-        }.items()
-    )
+    assert report["studies"]["coins"] == {
+        "seed": result["seed"],
+        "evidence_sha256": result["evidence_sha256"],
+        "result_sha256": hashlib.sha256(
+            (rehearsal_bundle / "studies/coins/result.json").read_bytes()
+        ).hexdigest(),
+        "decision": result["findings"]["decision"],
+    }
     statement = json.loads(base64.b64decode(read("manifest.sigstore.json")["dsseEnvelope"]["payload"]))
     invocation = statement["predicate"]["runDetails"]["metadata"]["invocationId"]
     assert report["reservation"] == read("start.json")["reservation"] == invocation
@@ -126,14 +126,17 @@ def test_a_report_that_binds_another_value_is_refused(bundle):
             open_bundle(bundle)
 
 
-def test_a_stage_is_an_isolated_python_on_the_exported_source(origin, tmp_path):
+def test_a_stage_is_an_isolated_python_on_the_exported_source(origin, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONOPTIMIZE", "2")
     source = Source.read(origin.objects, origin.start.commit)
     stages = Stages(source, tmp_path, ProcessRunner())
     (stages.export / "bootstrap").mkdir(parents=True)
-    (stages.export / "bootstrap/launch.py").write_text("import sys; print(sys.flags.isolated)")
+    (stages.export / "bootstrap/launch.py").write_text(
+        "from sys import flags as f; print(f.no_user_site, f.safe_path, f.optimize, f.hash_randomization)"
+    )
     with (tmp_path / "printed").open("wb") as output:
         stages.run("job.stages.official", tmp_path / "work", output=output.fileno())
-    assert (tmp_path / "printed").read_text() == "1\n"
+    assert (tmp_path / "printed").read_text() == "1 True 0 0\n"
 
 
 def test_c14_syncs_the_whole_draft_before_the_rename_and_the_folder_after_it(tmp_path, monkeypatch):

@@ -267,6 +267,8 @@ def test_a_push_after_the_pulse_cannot_bury_the_result_but_a_force_push_stops_th
     author.await_pulse()
     author.commit()
     author.push()
+    later = author.run()
+    assert (later.returncode, "git switch --detach" in later.stderr, author.out.exists()) == (2, True, False)
     author.git("switch", "--detach", author.authorization)
     assert author.run(out=tmp_path / "first").returncode == 0
 

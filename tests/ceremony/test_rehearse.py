@@ -42,9 +42,25 @@ def test_a_rehearsal_on_nist_reads_ignored_inputs_and_replaces_only_a_rehearsal(
     assert "is not a rehearsal, so it stays" in attest("rehearse", "--out", bundle.parent, cwd=root).stderr
 
 
-@pytest.mark.parametrize("source", ["time.time() % 1", "hash('salted anew in each process') % 10**9"])
+def test_the_order_of_a_set_is_the_same_in_every_run(tmp_path):
+    files = study_files(compute="draws += float(''.join(set('0123456789')))")
+    done = attest("rehearse", cwd=create_repository(tmp_path, files).root)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_rehearsal_leaves_someone_elses_report_alone(tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    done = attest(
+        "rehearse", "--out", tmp_path, cwd=create_repository(tmp_path / "study", study_files()).root
+    )
+    assert (done.returncode, (tmp_path / "report.html").read_text()) == (2, "mine")
+
+
+@pytest.mark.parametrize("source", ["time.time() % 1", "time.STARTED"])
 def test_a_rehearsal_names_the_evidence_that_differs_between_two_runs(tmp_path, source):
-    files = study_files(imports="import time", compute=f"draws += ({source}) * (rows[0] == 2)")
+    files = study_files(
+        imports="import time; time.STARTED = time.time()", compute=f"draws += ({source}) * (rows[0] == 2)"
+    )
     done = attest("rehearse", cwd=create_repository(tmp_path, files).root)
     assert done.returncode == 1
     assert "draw first differs at coin=c" in done.stderr

@@ -152,10 +152,10 @@ def test_a_second_previous_link_is_refused(services, index):
 
 def test_c10_holds_to_the_second(services, index):
     pulse = verify(services, index)
-    check_delay(pulse, pulse.time - DELAY, DELAY)
+    check_delay(pulse.time, pulse.time - DELAY, DELAY)
     for pushed_at in (pulse.time - DELAY + SECOND, pulse.time + 2 * DELAY):
         with fails("C10", "too soon"):
-            check_delay(pulse, pushed_at, DELAY)
+            check_delay(pulse.time, pushed_at, DELAY)
 
 
 @pytest.mark.parametrize(

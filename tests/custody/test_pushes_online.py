@@ -77,10 +77,15 @@ def test_pushes_that_were_private_fail_while_their_events_would_be_there(stage):
         confirm_online(stage.history(DAY), CHAIN, pulse_time, DELAY)
 
 
+def test_live_events_show_that_the_pushes_were_public(stage):
+    pulse_time = stage.authorize()
+    assert confirm_online(stage.history(DAY), CHAIN, pulse_time, DELAY)
+
+
 def test_the_feed_stands_in_for_events_that_were_crowded_out(stage):
     pulse_time = stage.authorize()
     stage.forge.add_noise(REPOSITORY, 299)
-    confirm_online(stage.history(DAY), CHAIN, pulse_time, DELAY)
+    assert not confirm_online(stage.history(DAY), CHAIN, pulse_time, DELAY)
 
 
 @pytest.mark.parametrize("kept", [0, 2])

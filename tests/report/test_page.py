@@ -83,15 +83,15 @@ def test_a_verified_page_says_on_whose_word(draw, opened):
     assert "attest verify path/to/bundle --online" in text
 
 
-def test_earlier_tries_are_announced_at_the_top_and_listed(draw):
+def test_other_tries_are_announced_at_the_top_and_listed(draw):
     attempt = Attempt(
         started=datetime.fromisoformat("0001-01-01T00:00+14:00"), step="signing", ending="exit 3"
     )
     page = draw(start={"earlier_authorizations": ["ab" * 20], "earlier_attempts": [attempt]}, plots=[])
-    assert "not the first try" in page.partition('class="decisions"')[0]
+    assert "not the only try" in page.partition('class="decisions"')[0]
     assert "ab" * 20 in page
     assert "signing exit 3" in words(page)
-    assert "not the first try" not in draw(plots=[])
+    assert "not the only try" not in draw(plots=[])
 
 
 def test_text_from_the_bundle_adds_no_markup_and_no_command(draw):

@@ -178,7 +178,7 @@ def test_endpoints_show_no_secret():
     endpoints = Endpoints.from_environment(
         {"GITHUB_TOKEN": f"{TOKEN}\n", "SEALRUN_GITHUB_URL": "https://me:secret@localhost:1/git/ "}
     )
-    assert endpoints.git_url("a/b") == "https://me:secret@localhost:1/git/a/b.git"
+    assert endpoints.github_url == "https://me:secret@localhost:1/git"
     assert endpoints.describe()["github_url"] == "https://localhost:1/git"
     assert "secret" not in f"{endpoints} {endpoints.describe()}"
 

@@ -6,8 +6,8 @@ from attest.audit.diff.documents import member, read_loosely
 from attest.audit.diff.results import compare_files, findings_topic, is_study_file, outcome_topics
 from attest.audit.diff.source import compare_source
 from attest.audit.diff.topics import Topic, in_brief
-from attest.bundle.files import Files
 from attest.differences import differences
+from attest.records import Files
 from bootstrap import names
 
 RECEIPTS = (names.RECEIPT_BEFORE, names.RECEIPT_AFTER)

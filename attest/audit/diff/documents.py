@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
-from attest.bundle.files import MAX_JSON_BYTES, Files
+from attest.bundle.files import MAX_JSON_BYTES
 from attest.differences import differences
-from attest.records import parse_json
+from attest.records import Files, parse_json
 from bootstrap.errors import BadInput
 
 MAX_VALUES = 2_000_000

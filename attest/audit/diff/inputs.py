@@ -10,8 +10,9 @@ from attest.audit.diff.images import HeldImage, compare_images
 from attest.audit.diff.receipts import compare_receipts, read_receipt
 from attest.audit.diff.results import compare_results
 from attest.audit.diff.topics import Topic, as_line
-from attest.bundle.files import Files, read_folder
+from attest.bundle.files import read_folder
 from attest.bundle.results import EVIDENCE_FILE, RESULT_FILE
+from attest.records import Files
 from bootstrap import names
 from bootstrap.errors import BadInput, SealrunError
 

@@ -11,10 +11,9 @@ from attest.audit.diff.documents import compare_file, member, only_in, read_loos
 from attest.audit.diff.evidence import compare_evidence
 from attest.audit.diff.topics import Topic
 from attest.bundle.evidence import Layout
-from attest.bundle.files import Files
 from attest.bundle.results import EVIDENCE_FILE, RESULT_FILE
 from attest.differences import differences
-from attest.records import validate
+from attest.records import Files, validate
 from bootstrap.errors import BadInput
 
 

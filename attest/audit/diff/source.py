@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Self
 
 from attest.audit.diff.documents import compare_file, first_difference, member, only_in, read_json
-from attest.bundle.files import Files
 from attest.differences import differences
 from attest.harness import is_harness
 from attest.protocol import parse_protocol
+from attest.records import Files
 from bootstrap import names
 from bootstrap.errors import BadInput
 from bootstrap.objects import Entry, Objects

@@ -15,7 +15,10 @@ def beside(bundle: Path) -> Path:
     if path.is_file():
         with path.open("rb") as file:
             if GENERATOR not in file.read(1024):
-                raise BadInput(f"{path} exists and is not a Sealrun report, so it stays", advice=ADVICE)
+                raise BadInput(
+                    f"{path} exists and is not a Sealrun report, so it stays",
+                    advice="Move it, or choose another place with --out.",
+                )
     return path
 
 

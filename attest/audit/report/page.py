@@ -11,7 +11,7 @@ from markupsafe import Markup
 from attest.audit.report.destination import check_destination
 from attest.audit.report.studies import MAX_LISTED, show_studies
 from attest.audit.report.timeline import timeline
-from attest.audit.verify import Standing, Verification
+from attest.audit.verify import Verification
 from attest.bundle.opened import Bundle
 from attest.console import plain
 from attest.custody.pulse import unknown_signers
@@ -46,7 +46,6 @@ def _render(bundle: Bundle, verification: Verification) -> str:
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         verification=verification,
         rehearsal=verification.verdict == "rehearsal",
-        asked_online=any(c.check == "C5" and c.standing == Standing.PROVED for c in verification.checks),
         unlisted_beacon=bool(unknown_signers(bundle.origin.protocol.beacon, custody.pulse)),
         report=bundle.contents.report,
         attempts=bundle.origin.start.earlier_attempts,

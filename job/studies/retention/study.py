@@ -75,7 +75,7 @@ class Coverage(Study[CoveragePlan]):
 
     def _simulate(self, name: LawName, n: int) -> dict[str, Array]:
         law, replicates = LAWS[name], self.plan.replicates
-        generator = self.seed.generator(law.code, n)
+        generator = np.random.default_rng([self.seed.integer, law.code, n])
         step = max(1, min(BLOCK_ROWS // min(n, BLOCK_WIDTH), BATCH_ROWS // n))
         batches = [
             self._estimate(law, law.draw(generator, min(step, replicates - done), n))
