@@ -233,7 +233,7 @@ def test_too_early_spends_nothing_and_says_how_long(author):
     assert not author.pulse_was_read()
     assert not list(author.out.iterdir())
 
-    author.clock.set(author.pulse.due - timedelta(seconds=1))
+    author.clock.set(author.forge.push_of(author.authorization).time + 6 * HOUR - timedelta(seconds=1))
     with author.start("--wait") as process:
         assert any("waiting" in line for line in process.stderr)
         author.await_pulse()

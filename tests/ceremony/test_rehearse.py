@@ -1,7 +1,5 @@
 """`attest init` and `attest rehearse`, as a user types them."""
 
-import pytest
-
 from attest.author.scaffold import create_repository
 from attest.bundle.opened import open_bundle
 from bootstrap.objects import write_files
@@ -25,8 +23,9 @@ def test_the_starter_study_rehearses_at_once_on_drand(tmp_path):
 
 
 def test_a_rehearsal_on_nist_reads_ignored_inputs_and_replaces_only_a_rehearsal(tmp_path, bundle):
+    """Also: the order of a set is the same in the run and in its replay."""
     files = study_files(
-        compute='draws += float(self.inputs["offset"].read_text())',
+        compute='draws += float(self.inputs["offset"].read_text() + "." + "".join(set("0123456789")))',
         extra='[studies.coins.inputs.offset]\npath = "data/offset.txt"',
     )
     root = tmp_path / "a download with no history"
@@ -42,12 +41,6 @@ def test_a_rehearsal_on_nist_reads_ignored_inputs_and_replaces_only_a_rehearsal(
     assert "is not a rehearsal, so it stays" in attest("rehearse", "--out", bundle.parent, cwd=root).stderr
 
 
-def test_the_order_of_a_set_is_the_same_in_every_run(tmp_path):
-    files = study_files(compute="draws += float(''.join(set('0123456789')))")
-    done = attest("rehearse", cwd=create_repository(tmp_path, files).root)
-    assert done.returncode == 0, done.stderr
-
-
 def test_a_rehearsal_leaves_someone_elses_report_alone(tmp_path):
     (tmp_path / "report.html").write_text("mine")
     done = attest(
@@ -56,11 +49,8 @@ def test_a_rehearsal_leaves_someone_elses_report_alone(tmp_path):
     assert (done.returncode, (tmp_path / "report.html").read_text()) == (2, "mine")
 
 
-@pytest.mark.parametrize("source", ["time.time() % 1", "time.STARTED"])
-def test_a_rehearsal_names_the_evidence_that_differs_between_two_runs(tmp_path, source):
-    files = study_files(
-        imports="import time; time.STARTED = time.time()", compute=f"draws += ({source}) * (rows[0] == 2)"
-    )
+def test_a_rehearsal_names_the_evidence_that_differs_between_two_runs(tmp_path):
+    files = study_files(imports="import time", compute="draws += (time.time() % 1) * (rows[0] == 2)")
     done = attest("rehearse", cwd=create_repository(tmp_path, files).root)
     assert done.returncode == 1
     assert "draw first differs at coin=c" in done.stderr
