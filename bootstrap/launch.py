@@ -13,10 +13,13 @@ def main() -> int:
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
     from bootstrap.call import Call, leave_error
     from bootstrap.errors import SealrunError, interrupted_by
+    from bootstrap.imports import lasting_imports
 
     call = Call.from_json(sys.argv[1])
     try:
-        importlib.import_module(call.stage).main(call)
+        with lasting_imports():
+            stage = importlib.import_module(call.stage)
+        stage.main(call)
     except SealrunError as error:
         return leave_error(error, call.work)
     except (OSError, MemoryError) as error:

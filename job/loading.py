@@ -10,9 +10,9 @@ from attest.protocol import StudyEntry
 from attest.records import validate
 from bootstrap import names
 from bootstrap.errors import BadInput
+from bootstrap.imports import lasting_imports
 from bootstrap.source import PinnedInput
 from job.blame import blaming_study
-from job.memory import lasting_imports
 from job.study import Plan, Seed, Study
 
 

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
@@ -47,7 +48,9 @@ def link_maps(files: Iterable[str], loaded: frozenset[str]) -> dict[str, dict[st
     }
 
 
+@cache
 def _dynamic_section(path: str) -> dict[str, list[str]]:
+    """Parsed once. Should the file change, the second receipt still differs, by the file's hash."""
     section: dict[str, list[str]] = {"DT_NEEDED": [], "DT_SONAME": [], "DT_RPATH": [], "DT_RUNPATH": []}
     # A linker script can be named like a library.
     with Path(path).open("rb") as stream, suppress(ELFError):

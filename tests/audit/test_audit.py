@@ -8,6 +8,9 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+from attest.audit.audit import audit
+from attest.audit.replay import replay_bundle
+from attest.audit.verify import Trust
 from attest.bundle.evidence import Evidence
 from attest.bundle.opened import open_bundle
 from attest.bundle.results import Outcome, write_outcome
@@ -122,7 +125,15 @@ def test_a_replay_exposes_numbers_that_the_author_made_up(author, tmp_path):
     assert "by 0.25" in done.stdout
 
 
-def test_an_audit_rebuilds_from_the_archive_long_after_and_can_be_signed(author, tmp_path):
+def test_an_audit_names_the_code_to_read(author, monkeypatch):
+    """The rebuild is left to the slow test below."""
+    monkeypatch.setattr("attest.audit.audit.replay_bundle", lambda bundle, *_, **__: replay_bundle(bundle))
+    outcome = audit(open_bundle(author.bundle), Trust(online=True))
+    assert (outcome.exit_code, outcome.harness_differences) == (0, ["changed: job/pool.py"])
+    assert (outcome.study_code, outcome.other_code) == (["study.py"], ["tools/unlisted.py"])
+
+
+def test_long_after_online_lists_a_later_authorization_and_no_longer_proves_c5(author):
     later = author.commit("Another try", **{"authorization.json": "{}"})
     author.push()
     author.clock.advance(timedelta(days=90))
@@ -130,6 +141,12 @@ def test_an_audit_rebuilds_from_the_archive_long_after_and_can_be_signed(author,
     assert (code, online["other_authorizations"]) == (0, [author.buried, later])
     assert (standing(online, "C5"), standing(online, "C10")) == ("recorded", "proved")
 
+
+@pytest.mark.slow
+def test_an_audit_rebuilds_from_the_archive_long_after_and_can_be_signed(author, tmp_path):
+    author.commit("Life goes on")
+    author.push()
+    author.clock.advance(timedelta(days=90))
     signer = attest("keygen", "--key", tmp_path / "auditor.pem").stdout
     empty_cache = os.environ | {"SEALRUN_CACHE": str(tmp_path / "cache")}
     done = attest(

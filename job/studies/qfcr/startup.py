@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from job.memory import lasting_imports
+from bootstrap.imports import lasting_imports
 from job.pool import forked_pool
 from job.studies.qfcr.board import build_board
 from job.studies.qfcr.plan import RecoveryPlan

@@ -30,9 +30,10 @@ def test_a_bundle_of_version_1_verifies_and_reports(bundle_v1):
 
 
 @pytest.mark.slow
-def test_a_bundle_of_version_1_rebuilds_and_replays(bundle_v1, engine):
+def test_a_bundle_of_version_1_rebuilds_and_replays(bundle_v1, image):
     done = attest("audit", bundle_v1, "--rehearsal")
     assert done.returncode == 0, done.stdout + done.stderr
+    assert "REPLAYED" in done.stdout
 
 
 def test_a_rule_of_version_1_sends_each_centre_to_its_cell():
