@@ -11,6 +11,7 @@ from job.studies.retention import Status
 from tests.support.shared import ROOT
 
 MANUAL = (ROOT / "docs/retention.md").read_text()
+README = (ROOT / "README.md").read_text()
 
 
 def test_the_first_example_in_a_real_process():
@@ -23,9 +24,9 @@ def test_the_first_example_in_a_real_process():
 
 def test_every_command(retention):
     Path("examples").symlink_to(ROOT / "examples")
-    blocks = "".join(re.findall(r"```console\n(.*?)```", MANUAL, re.DOTALL)).replace("\\\n", "")
+    blocks = "".join(re.findall(r"```console\n(.*?)```", README + MANUAL, re.DOTALL)).replace("\\\n", "")
     examples = re.findall(r"^\$ job retention (.*)\n((?:(?!\$ ).*\n)*)", blocks, re.MULTILINE)
-    assert len(examples) >= 3
+    assert len(examples) >= 4
     for command, printed in examples:
         done = retention(*shlex.split(command))
         assert doctest.OutputChecker().check_output(printed, done.out, doctest.ELLIPSIS), done
