@@ -30,7 +30,7 @@ def test_a_plain_install_verifies_and_the_extra_rehearses_the_main_job(tmp_path,
         (wheel,) = tmp_path.glob("sealrun-*.whl")
         address = wheel.as_uri()
     else:
-        address = f"git+{ROOT.as_uri()}"
+        address = "git+" + ROOT.as_uri().replace("file://", "file://localhost")  # Older pips want a host.
     venv.create(tmp_path / "venv", with_pip=True, symlinks=True)
     pip, attest, job = (tmp_path / "venv/bin" / name for name in ("pip", "attest", "job"))
 

@@ -87,8 +87,9 @@ def _connected(address: str) -> Iterator[Any]:
 
     cloudpickle.register_pickle_by_value(relay)
     # Dask logs a traceback for each failure that is reported below.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    logging.getLogger("tornado").setLevel(logging.CRITICAL)
+    for name in list(logging.root.manager.loggerDict):
+        if name.startswith(("distributed", "tornado")):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", category=distributed.versions.VersionMismatchWarning)
     advice = "Give --scheduler the address that `dask scheduler` printed, such as tcp://127.0.0.1:8786."
     # Given no address, Dask would start a cluster of its own.

@@ -207,6 +207,13 @@ def test_any_signed_value_gives_a_bundle_or_a_failed_check(bundle):
     assert refused > 30
 
 
+def test_two_equal_receipts_must_still_be_the_authorized_one(bundle):
+    for name in ("before", "after"):
+        edit_json(bundle / f"receipts/{name}.json", lambda receipt: receipt["host"].update(machine="arm"))
+    resign(bundle)
+    assert "C11 failed: the runtime is not the authorized one" in str(failure(bundle))
+
+
 def test_the_author_cannot_drop_or_add_a_study(bundle):
     (bundle / "studies/coins").rename(bundle / "studies/other")
     resign(bundle)

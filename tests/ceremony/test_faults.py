@@ -113,6 +113,7 @@ def test_of_two_runs_at_once_one_publishes_and_nothing_replaces_it(author, tmp_p
     before = open_bundle(author.bundle).files
     again = author.run()
     assert (again.returncode, "C14 failed" in again.stderr) == (1, True)
+    assert "collecting" not in again.stderr
     assert open_bundle(author.bundle).files == before
 
 
