@@ -102,7 +102,8 @@ def read_contents(files: Files, origin: Origin) -> Contents:
     outcomes = read_outcomes(files, custody.seeds)
     report = parse_record(Report, required(files, names.REPORT), names.REPORT)
     check_closure(report.closure, objects.entries(start.commit))
-    derived = Report.bind(start, custody, within(files, names.STUDIES), report.closure)
+    results = {name: files[f"{names.STUDIES}/{name}/{RESULT_FILE}"] for name in outcomes}
+    derived = Report.bind(start, custody, results, report.closure)
     if difference := next(differences(derived.model_dump(mode="json"), report.model_dump(mode="json")), None):
         raise CheckFailed("report", f"{names.REPORT} does not follow from the other files: {difference}")
     return Contents(start, custody, receipt, report, outcomes, read_timestamp(files, objects, start.commit))

@@ -85,7 +85,8 @@ class Report(Record):
     closure: dict[str, CommitId]
 
     @classmethod
-    def bind(cls, start: Start, custody: Custody, studies: Files, closure: Mapping[str, str]) -> Self:
+    def bind(cls, start: Start, custody: Custody, results: Files, closure: Mapping[str, str]) -> Self:
+        """`results` holds each study's `result.json`, by the study's name."""
         registration, pushes, pulse = custody.registration, custody.pushes, custody.pulse
         return cls(
             version=1,
@@ -103,6 +104,6 @@ class Report(Record):
                 signers=list(pulse.signers),
             ),
             reservation=start.reservation,
-            studies={name: StudyReceipt.bind(studies[f"{name}/{RESULT_FILE}"]) for name in custody.seeds},
+            studies={name: StudyReceipt.bind(result) for name, result in results.items()},
             closure=dict(closure),
         )

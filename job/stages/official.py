@@ -2,6 +2,7 @@
 
 from attest.bundle.contents import Origin, read_custody
 from attest.bundle.files import read_folder
+from attest.bundle.results import RESULT_FILE
 from attest.bundle.run import Report
 from attest.custody.runtime import check_authorized
 from attest.records import readable
@@ -19,5 +20,8 @@ def main(call: Call) -> None:
 
     laboratory.run(custody.seeds)  # C13, and then C11 and C12 again
 
-    report = Report.bind(origin.start, custody, read_folder(call.bundle / names.STUDIES), laboratory.closure)
+    results = {
+        name: (call.bundle / names.STUDIES / name / RESULT_FILE).read_bytes() for name in custody.seeds
+    }
+    report = Report.bind(origin.start, custody, results, laboratory.closure)
     (call.bundle / names.REPORT).write_bytes(readable(report))
